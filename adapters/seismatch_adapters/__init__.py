@@ -1,0 +1,1 @@
+"""The built-in components that touch the outside world: files, programs and clusters."""

@@ -1,0 +1,35 @@
+"""Ensemble history matching against wells and 4D seismic, with an imperfect forward model.
+
+Run and read studies from here. Plugins import from `seismatch.api`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Study", "StudyError", "check", "compare", "forecast", "run"]
+
+if TYPE_CHECKING:
+    from seismatch.api import InputError, StudyError
+    from seismatch.store.study import Study
+    from seismatch.study.checking import check
+    from seismatch.study.comparison import compare
+    from seismatch.study.driver import run
+    from seismatch.study.forecasting import forecast
+
+# Imported on first use, so that `--help` and workers start quickly.
+_HOMES = {
+    "InputError": "api",
+    "StudyError": "api",
+    "Study": "store.study",
+    "check": "study.checking",
+    "compare": "study.comparison",
+    "forecast": "study.forecasting",
+    "run": "study.driver",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seismatch' has no attribute {name!r}")
+    return getattr(import_module(f"seismatch.{_HOMES[name]}"), name)

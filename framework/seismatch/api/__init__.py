@@ -1,0 +1,61 @@
+"""The public names for plugins. The built-in components import nothing else from the framework."""
+
+from seismatch.api.component import Array, Component, InputFile, Settings
+from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
+from seismatch.api.execution import Executor
+from seismatch.api.grid import Grid, check_grid_size
+from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
+from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
+from seismatch.api.parameters import Parameter, Prior
+from seismatch.api.seismic import Arrays, Evidence, Reduced, Reduction, Residual, RockPhysics
+from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
+from seismatch.api.times import Time, format_time, parse_time
+from seismatch.api.updating import Ensemble, Gain, Localization, Problem, Step, Taper, Updater
+
+__all__ = [
+    "Array",
+    "Arrays",
+    "Component",
+    "Ensemble",
+    "Evidence",
+    "Executor",
+    "Fault",
+    "FieldWriter",
+    "Gain",
+    "Grid",
+    "InputError",
+    "InputFile",
+    "Inputs",
+    "Localization",
+    "Member",
+    "MemberFinished",
+    "Model",
+    "ObservationReader",
+    "Parameter",
+    "Prior",
+    "Problem",
+    "Reduced",
+    "Reduction",
+    "Request",
+    "Residual",
+    "Result",
+    "RockPhysics",
+    "Run",
+    "SeismicData",
+    "Series",
+    "SeriesData",
+    "Settings",
+    "SimulationError",
+    "Simulator",
+    "Step",
+    "StudyError",
+    "Survey",
+    "Taper",
+    "Time",
+    "Updater",
+    "Withhold",
+    "check_grid_size",
+    "format_time",
+    "hookimpl",
+    "parse_time",
+]

@@ -1,0 +1,90 @@
+"""Every hook. A plugin is a module with `@hookimpl` functions of these names.
+
+Component hooks fire once, when the plugin is loaded, and return classes by the name that `use:` takes.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from seismatch.api.component import Array
+from seismatch.api.execution import Executor
+from seismatch.api.grid import Grid
+from seismatch.api.observations import ObservationReader
+from seismatch.api.parameters import Prior
+from seismatch.api.seismic import Reduction, Residual, RockPhysics
+from seismatch.api.simulation import Member, Simulator
+from seismatch.api.updating import Localization, Updater
+
+hookspec = pluggy.HookspecMarker("seismatch")
+hookimpl = pluggy.HookimplMarker("seismatch")
+
+FieldWriter = Callable[[Path, Grid, Mapping[str, Array]], None]
+"""Writes named arrays on the grid, all finite, to one file."""
+
+
+@dataclass(frozen=True)
+class MemberFinished:
+    member: Member
+    iteration: int
+    failure: str | None
+    done: int
+    """How many runs of this batch have ended, out of `total`."""
+    total: int
+
+
+class Hooks:
+    @hookspec
+    def seismatch_simulators(self) -> Mapping[str, type[Simulator]] | None:
+        """For `simulator:`."""
+
+    @hookspec
+    def seismatch_rock_physics(self) -> Mapping[str, type[RockPhysics]] | None:
+        """For `rock_physics:`."""
+
+    @hookspec
+    def seismatch_residuals(self) -> Mapping[str, type[Residual]] | None:
+        """For `residual:`."""
+
+    @hookspec
+    def seismatch_reductions(self) -> Mapping[str, type[Reduction]] | None:
+        """For `reduction:`."""
+
+    @hookspec
+    def seismatch_updaters(self) -> Mapping[str, type[Updater]] | None:
+        """For `updater:`."""
+
+    @hookspec
+    def seismatch_localizations(self) -> Mapping[str, type[Localization]] | None:
+        """For `localization:`."""
+
+    @hookspec
+    def seismatch_priors(self) -> Mapping[str, type[Prior]] | None:
+        """For the entries of `parameters:`."""
+
+    @hookspec
+    def seismatch_observation_readers(self) -> Mapping[str, type[ObservationReader]] | None:
+        """For the entries of `observations:`."""
+
+    @hookspec
+    def seismatch_executors(self) -> Mapping[str, type[Executor]] | None:
+        """For `executor:`."""
+
+    @hookspec
+    def seismatch_field_writers(self) -> Mapping[str, FieldWriter] | None:
+        """Fires on `export --fields`. The names are formats, and become the files' suffixes."""
+
+    @hookspec(firstresult=True)
+    def seismatch_starter_case(self, deck: Path, folder: Path) -> Mapping[str, str] | None:
+        """Fires on `init --deck`. The text of each file of a new case in `folder`, or None for a foreign deck."""
+
+    @hookspec
+    def seismatch_member_finished(self, event: MemberFinished) -> None:
+        """Fires in the driver when a simulation has been stored, or has failed for good."""
+
+    @hookspec
+    def seismatch_iteration_finished(self, iteration: int, summary: Mapping[str, Any]) -> None:
+        """Fires when an accepted ensemble has been stored, with its entry in summary.json. 0 is the prior."""

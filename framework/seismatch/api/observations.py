@@ -1,0 +1,91 @@
+"""Observed data, and the components that read them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from seismatch.api.component import Array, Component, Settings
+from seismatch.api.errors import Fault
+from seismatch.api.simulation import Model
+from seismatch.api.times import Time
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesData:
+    """Data by key and time, one per row, in any order and in the model's own units."""
+
+    keys: Sequence[str]
+    times: Array
+    """datetime64[s]."""
+    values: Array
+    """NaN only where a twin is to make them."""
+    errors: Array
+    """One standard deviation."""
+    places: Sequence[str]
+    """File and line of each row, or "" for the case itself."""
+    errors_for: Callable[[Sequence[str], Array], Array] | None = None
+    """Errors from keys and values, if they depend on the values. A twin calls it on the true ones."""
+    set_aside: Sequence[Fault] = ()
+    """What the reader left out, and why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    time: np.datetime64
+    values: Array | None
+    """One per point, in the data set's unit, NaN where masked. None if a twin is to make them."""
+    errors: Array | None
+    """One standard deviation per point. None leaves it to the reduction's estimate."""
+    base: np.datetime64 | None = None
+    """If given, the values are this survey minus that one."""
+
+
+@dataclass(frozen=True, eq=False)
+class SeismicData:
+    """Surveys of one cell attribute: value = operator @ attribute in SI units / scale."""
+
+    attribute: str
+    """An output of the rock physics, such as `impedance`, or a state."""
+    points: Array
+    """Booleans of shape (layers, ny, nx) that mark the points, i fastest. A map has one layer."""
+    operator: Any
+    """A scipy.sparse array of shape (points, cells): selection, smoothing, averaging."""
+    surveys: Sequence[Survey]
+    unit: str = ""
+    scale: float = 1.0
+    """SI units per `unit`."""
+    set_aside: Sequence[Fault] = ()
+
+
+class Withhold(Settings):
+    """Data that match any of these are scored and never assimilated."""
+
+    wells: list[str] = []
+    """Well names or patterns, such as `B-*`."""
+    keys: list[str] = []
+    """Keys or patterns, such as `WWPR:*`."""
+    dates: list[Time] = []
+    """Dates of well data or of surveys."""
+    after: Time | None = None
+    """Everything later than this."""
+
+
+class ObservationReader(Component):
+    """Reads one data set. The framework applies the settings that all readers inherit."""
+
+    weight: PositiveFloat = 1.0
+    """Factor on this data set's squared misfit in the update. Reported mismatch is never weighted."""
+    inflate: PositiveFloat = 1.0
+    """Factor on this data set's errors in the update: `inflate: 2` equals `weight: 0.25`."""
+    withhold: Withhold | Literal["all"] | None = None
+    """Data to keep out of the update, and score."""
+    differences: bool = False
+    """Assimilate absolute surveys only as differences from the first one."""
+
+    @abstractmethod
+    def read(self, model: Model, synthetic: bool) -> SeriesData | SeismicData:
+        """Raise InputError with every fault found. If `synthetic`, a twin replaces the values."""

@@ -1,0 +1,127 @@
+"""Forward simulators: what they are given and what they return."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from seismatch.api.component import Array, Component
+from seismatch.api.errors import InputError
+from seismatch.api.grid import Grid
+
+Member = int | Literal["mean", "truth"]
+Inputs = Mapping[str, float | Array]
+"""Physical values by name, in the model's own units. A field is an array on the grid, NaN where no
+parameter covers a cell, so that the model keeps its own value there."""
+
+
+class Series(NamedTuple):
+    times: Array
+    """datetime64[s]."""
+    values: Array
+    """In the model's own units, as the observations are."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What every run of a study must return."""
+
+    series: Mapping[str, Array] = field(default_factory=dict)
+    """For each key, the sorted times at which it is observed."""
+    state_times: Array = field(default_factory=lambda: np.array([], "datetime64[s]"))
+    """The sorted times of the surveys."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One attempt at one member."""
+
+    member: Member
+    iteration: int
+    inputs: Inputs
+    """A twin whose truth is the model as it stands leaves inputs out; the model then keeps its own values."""
+    request: Request
+    folder: Path
+    """Fresh, and the working directory of a run in its own process. In-process runs share one."""
+    shared: Path
+    """What `Simulator.prepare` wrote. Read-only."""
+
+
+@dataclass(frozen=True)
+class Result:
+    series: Mapping[str, Series] = field(default_factory=dict)
+    """It must hold each requested time exactly. Further times and keys are kept for plots."""
+    states: Mapping[str, Array] = field(default_factory=dict)
+    """In SI units, on the grid: (cells,) if static, else (requested times, cells). Rock physics reads
+    `porosity`, `pressure`, `water_saturation` and, where present, `gas_saturation`, `net_to_gross` and
+    `dissolved_gas` (m³/m³). The framework adds `depth`."""
+    active: Array | None = None
+    """Booleans on the grid, if this run switched cells off. States there are ignored."""
+
+
+@dataclass(eq=False)
+class Model:
+    """What a simulator knows without running. Subclass it to answer more."""
+
+    grid: Grid | None = None
+    start: np.datetime64 | None = None
+    report_times: Array | None = None
+    """datetime64[s], the start not included."""
+    wells: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """Each well's (i, j), from 0."""
+    states: frozenset[str] | None = None
+    """The names of the states that runs return, if known."""
+
+    def value(self, name: str) -> float | Array:
+        """The model's own value of an input: a number, or an array on the grid."""
+        raise InputError(f"this simulator has no value of its own for {name}")
+
+    def history(self, key: str) -> Series:
+        """Recorded values of a key such as `WOPR:B-2H` at each report time, NaN while the well is shut."""
+        raise InputError(f"this simulator has no recorded history of {key}")
+
+    def unit(self, key: str) -> str:
+        """The unit of a series or an input, for labels."""
+        return ""
+
+    def cannot_produce(self, key: str | None, time: np.datetime64) -> str | None:
+        """Why no run could give that datum, or the cell states if `key` is None. None if it could."""
+        return None
+
+
+class Simulator(Component):
+    """Turns inputs into series and cell states. Only `simulate` is required."""
+
+    in_process: ClassVar[bool] = False
+    """Run inside the driver and in batches, with no process per run, no timeout and no executor."""
+
+    def describe(self) -> Model:
+        return Model()
+
+    def check(self, inputs: Inputs, request: Request) -> None:
+        """Raise InputError for what would fail or have no effect. `inputs` is the prior's centre."""
+
+    def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
+        """Write what all runs share. Only the names and the NaN pattern of `inputs` may matter.
+
+        The folder is renamed afterwards, so its files must not hold its path.
+        """
+
+    @abstractmethod
+    def simulate(self, run: Run) -> Result:
+        """Raise SimulationError, or anything else, to fail the run. What it prints goes to the run's log."""
+
+    def simulate_batch(self, runs: Sequence[Run]) -> Sequence[Result]:
+        """Used when `in_process`. If it raises, the runs are tried one by one."""
+        return [self.simulate(run) for run in runs]
+
+    def write_inputs(self, run: Run) -> None:
+        """Fill `run.folder` with files that run without seismatch and without `run.shared`."""
+        raise InputError("this simulator has no input files to export")
+
+    def forecasting(self, schedule: Path) -> Self:
+        """A copy that goes on past the history with that schedule. Its runs return their main series."""
+        raise InputError("this simulator takes no schedule; change its settings with --set instead")

@@ -1,0 +1,1 @@
+"""From case.yaml to validated components."""

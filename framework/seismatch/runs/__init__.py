@@ -1,0 +1,1 @@
+"""Getting simulations done, once each."""

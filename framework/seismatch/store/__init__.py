@@ -1,0 +1,1 @@
+"""A study on disk: its files, how they are written, and how they are read."""

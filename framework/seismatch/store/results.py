@@ -1,0 +1,109 @@
+"""One simulation's result: checked against the request, written, and read back."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seismatch.api import Array, Request, Result, Series, SimulationError, format_time
+from seismatch.store.files import read_arrays, write_arrays
+
+STATE = "state/"
+
+
+def faults_of(result: Result, request: Request, cells: int) -> list[str]:
+    """Everything requested that the result lacks, or holds as NaN or infinity."""
+    faults = []
+    for key, times in request.series.items():
+        if key not in result.series:
+            faults.append(f"the output has no {key}")
+            continue
+        found, values = _look_up(result.series[key], times)
+        faults += [f"the output has no {key} on {format_time(time)}" for time in times[~found]]
+        bad = found & ~np.isfinite(values)
+        faults += [f"{key} is {v} on {format_time(t)}" for t, v in zip(times[bad], values[bad], strict=True)]
+    if len(request.state_times):
+        faults += _state_faults(result, len(request.state_times), cells)
+    return faults
+
+
+def sample(series: Series, times: Array) -> Array:
+    """The values at exactly these times, NaN where there is none."""
+    return _look_up(series, times)[1]
+
+
+def write_result(
+    path: Path, result: Result, request: Request, cells: int, about: Mapping[str, Any], durable: bool = True
+) -> None:
+    """Raises SimulationError, and writes nothing, unless the result answers the request in full."""
+    if not isinstance(result, Result):
+        raise SimulationError(f"the simulator returned {type(result).__name__}, not a Result", retry=False)
+    if faults := faults_of(result, request, cells):
+        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        # Output that is missing may have been cut short by the machine; a NaN would come again.
+        raise SimulationError(faults[0] + more, retry=faults[0].startswith("the output has no"))
+    series = [_as_arrays(series) for series in result.series.values()]
+    arrays = {
+        "lengths": np.array([len(times) for times, _ in series], int),
+        "times": np.concatenate([np.array([], "datetime64[s]"), *(times for times, _ in series)]),
+        "values": np.concatenate([np.array([]), *(values for _, values in series)]),
+        "state_times": request.state_times,
+    }
+    if len(request.state_times):
+        arrays |= {STATE + name: np.asarray(state, np.float32) for name, state in result.states.items()}
+        if result.active is not None:
+            arrays["active"] = np.asarray(result.active, bool)
+    write_arrays(path, arrays, {**about, "keys": list(result.series)}, durable)
+
+
+def read_result(path: Path, state_times: Array | None = None) -> Result:
+    """With the states at these times, if given and all stored."""
+    wants_states = state_times is not None and len(state_times) > 0
+    arrays, about = read_arrays(path, None if wants_states else ("lengths", "times", "values"))
+    ends = np.cumsum(arrays["lengths"])
+    series = {
+        key: Series(arrays["times"][end - length : end], arrays["values"][end - length : end])
+        for key, length, end in zip(about["keys"], arrays["lengths"], ends, strict=True)
+    }
+    if state_times is None or not wants_states or not np.isin(state_times, arrays["state_times"]).all():
+        return Result(series)
+    rows = np.searchsorted(arrays["state_times"], state_times)
+    states = {
+        name.removeprefix(STATE): state[rows] if state.ndim == 2 else state
+        for name, state in arrays.items()
+        if name.startswith(STATE)
+    }
+    return Result(series, states, arrays.get("active"))
+
+
+def _as_arrays(series: Series) -> tuple[Array, Array]:
+    times, values = np.asarray(series[0], "datetime64[s]"), np.asarray(series[1], float)
+    if times.ndim != 1 or times.shape != values.shape:
+        raise SimulationError(f"a series has {times.size} times and {values.size} values", retry=False)
+    return times, values
+
+
+def _look_up(series: Series, wanted: Array) -> tuple[Array, Array]:
+    times, values = _as_arrays(series)
+    if not len(times):
+        return np.zeros(len(wanted), bool), np.full(len(wanted), np.nan)
+    order = np.argsort(times, kind="stable")
+    nearest = order[np.searchsorted(times, wanted, sorter=order).clip(max=len(times) - 1)]
+    found = times[nearest] == wanted
+    return found, np.where(found, values[nearest], np.nan)
+
+
+def _state_faults(result: Result, times: int, cells: int) -> list[str]:
+    if not result.states:
+        return ["the output has no cell states"]
+    active = np.ones(cells, bool) if result.active is None else np.asarray(result.active, bool)
+    if active.shape != (cells,) or not active.any():
+        return [f"the mask of active cells must have {cells} values, some of them true"]
+    faults = []
+    for name, state in result.states.items():
+        if np.shape(state) not in ((cells,), (times, cells)):
+            faults.append(f"state {name} has shape {np.shape(state)}, not ({cells},) or ({times}, {cells})")
+        elif bad := np.count_nonzero(~(np.abs(state) <= np.finfo(np.float32).max) & active):
+            faults.append(f"state {name} has {bad} values that are NaN or infinite")
+    return faults

@@ -1,0 +1,1 @@
+"""The built-in mathematical components. Their pure functions are in `maths`."""
