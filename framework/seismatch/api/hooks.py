@@ -79,7 +79,7 @@ class Hooks:
 
     @hookspec(firstresult=True)
     def seismatch_starter_case(self, deck: Path, folder: Path) -> Mapping[str, str] | None:
-        """Fires on `init --deck`. The text of each file of a new case in `folder`, or None for a foreign deck."""
+        """Fires on `init --deck`. The text of each file of a new case, or None for a foreign deck."""
 
     @hookspec
     def seismatch_member_finished(self, event: MemberFinished) -> None:
