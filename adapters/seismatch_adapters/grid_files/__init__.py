@@ -1,0 +1,17 @@
+"""Files of values on the grid, and the priors of fields, which read them."""
+
+from seismatch.api import FieldWriter, Prior, hookimpl
+from seismatch_adapters.grid_files.ensemble import EnsembleFiles
+from seismatch_adapters.grid_files.gaussian_field import GaussianField
+from seismatch_adapters.grid_files.grdecl import write_grdecl
+from seismatch_adapters.grid_files.roff import write_roff
+
+
+@hookimpl
+def seismatch_priors() -> dict[str, type[Prior]]:
+    return {"gaussian_field": GaussianField, "ensemble": EnsembleFiles}
+
+
+@hookimpl
+def seismatch_field_writers() -> dict[str, FieldWriter]:
+    return {"grdecl": write_grdecl, "roff": write_roff}
