@@ -1,0 +1,143 @@
+"""Localization: which data may move which parameters."""
+
+from collections.abc import Mapping
+from math import ceil
+from typing import Any, ClassVar, Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, PositiveInt
+
+from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper, hookimpl
+from seismatch_plugins.maths import tapered_gain, tapers, tiles
+
+KEPT_BYTES = 2**28
+
+
+class NoTaper:
+    """T = 1. What all groups share of a gain is computed once, and goes when the gain does."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._projections: WeakKeyDictionary[Gain, Array] = WeakKeyDictionary()
+
+    def projected_innovations(self, gain: Gain) -> Array:
+        if gain not in self._projections:
+            self._projections[gain] = gain.innovations @ gain.basis
+        return self._projections[gain]
+
+    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
+        with tiles.serial_blas():
+            transform = self.projected_innovations(gain) @ gain.weights.T
+        return tapered_gain.untapered_move(parameters, transform, self.threads)
+
+
+class FixedTaper(NoTaper):
+    """T from the prior. Groups without one are untapered."""
+
+    def __init__(self, groups: Mapping[str, tapered_gain.PriorTaper], threads: int) -> None:
+        super().__init__(threads)
+        self.groups = groups
+        self._factors: WeakKeyDictionary[Gain, dict[Any, list[Array]]] = WeakKeyDictionary()
+
+    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
+        if group not in self.groups:
+            return super().increment(group, parameters, gain)
+        factors, dtype = self._factors.setdefault(gain, {}), parameters.dtype
+        if dtype not in factors:
+            # Fields gather rows of these again and again. Scalars read them once, and need no copy.
+            convert: Any = np.asarray if dtype == gain.basis.dtype else np.ascontiguousarray
+            factors[dtype] = [convert(f, dtype) for f in (gain.weights, gain.basis, gain.innovations.T)]
+        weights, basis, innovations = factors[dtype]
+        taper = self.groups[group]
+        return tapered_gain.tapered_move(parameters, weights, basis, innovations, taper, self.threads)
+
+
+class ProjectedTaper(NoTaper):
+    """T between the current parameters and the gain's projected data."""
+
+    def __init__(self, settings: "Correlation", seeds: Mapping[str, int], threads: int) -> None:
+        super().__init__(threads)
+        self.settings, self.seeds = settings, seeds
+
+    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
+        if group not in self.seeds:
+            return super().increment(group, parameters, gain)
+        data = tapers.standardized(gain.weights, parameters.dtype).T
+        tau = self.settings.thresholds(parameters, data, self.seeds[group], self.threads)
+        with tiles.serial_blas():
+            innovations = self.projected_innovations(gain)
+        hard = self.settings.taper == "hard"
+        return tapered_gain.projected_move(parameters, gain.weights, innovations, tau, hard, self.threads)
+
+
+class NoLocalization(Localization):
+    """Every datum moves every parameter. Right for a few scalars; fields collapse unless N is large."""
+
+    def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
+        return NoTaper(tiles.usable_threads())
+
+
+class Correlation(Localization):
+    """A datum moves a parameter only as far as their correlation in the prior stands out from chance.
+
+    It needs no distances, so it serves scalars, well data and wavelet coefficients alike.
+    """
+
+    operational: ClassVar[frozenset[str]] = frozenset({"threads"})
+
+    taper: Literal["soft", "hard"] = "soft"
+    """`soft` fades with the correlation. `hard` is 1 above the threshold and 0 below, and is faster."""
+    threshold: float | None = Field(None, gt=0, le=tapers.HIGHEST_THRESHOLD)
+    """The correlation that counts as real. By default it is measured on shuffled members."""
+    projected: bool = False
+    """Taper against the gain's few projected data, anew at each step. Much cheaper, and much cruder."""
+    threads: PositiveInt | None = None
+    """By default every core, or `OMP_NUM_THREADS`. The result does not depend on it."""
+
+    def check(self, members: int, sizes: Mapping[str, int]) -> None:
+        if self.threshold is not None or not sizes:
+            return
+        name = max(sizes, key=sizes.__getitem__)
+        tau = tapers.nominal_threshold(members, sizes[name])
+        if tau > tapers.HIGHEST_THRESHOLD:
+            needed = ceil(members * (tau / tapers.HIGHEST_THRESHOLD) ** 2)
+            raise InputError(
+                f"with {members} members, only correlations above {tau:.2f} stand out from chance for {name} "
+                f"(the limit is {tapers.HIGHEST_THRESHOLD}), so almost nothing would move: raise ensemble_size "
+                f"to {needed} or more, set a lower `threshold`, or use `localization: {{use: none}}`"
+            )
+
+    def thresholds(self, parameters: Array, data: Array, seed: int, threads: int) -> Array:
+        """τ between one group and each row of the standardized `data`."""
+        members, size = parameters.shape
+        if self.threshold is not None or size < tapers.SMALL_GROUP:
+            fixed = self.threshold or min(tapers.nominal_threshold(members, size), tapers.HIGHEST_THRESHOLD)
+            return np.broadcast_to(fixed, len(data))
+        shuffled = tapers.shuffled_sample(parameters, np.random.default_rng(seed))
+        blocks = [data[rows].T for rows in tiles.spans(len(data), 256)]
+        found = tiles.map_tiles(lambda block: tapers.noise_threshold(shuffled, block, size), blocks, threads)
+        return np.concatenate([np.empty(0), *found])
+
+    def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
+        threads = self.threads or tiles.usable_threads()
+        seeds = {name: int(rng.integers(2**63)) for name in sorted(set(prior.parameters) - untapered)}
+        if self.projected:
+            return ProjectedTaper(self, seeds, threads)
+        dtypes = {prior.parameters[name].dtype for name in seeds}
+        data = {dtype: tapers.standardized_rows(prior.misfit, dtype) for dtype in dtypes}
+        allowance = tapered_gain.Allowance(KEPT_BYTES)
+        groups = {}
+        for name, seed in seeds.items():
+            group = prior.parameters[name]
+            tau = self.thresholds(group, data[group.dtype], seed, threads)
+            groups[name] = tapered_gain.PriorTaper(
+                group, data[group.dtype], tau, self.taper == "hard", allowance
+            )
+        return FixedTaper(groups, threads)
+
+
+@hookimpl
+def seismatch_localizations() -> Mapping[str, type[Localization]]:
+    return {"correlation": Correlation, "none": NoLocalization}

@@ -1,0 +1,42 @@
+"""Work cut into tiles that do not depend on the number of threads, so that neither do the results."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Tile = TypeVar("Tile")
+Result = TypeVar("Result")
+
+
+def spans(size: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """BLAS splits its sums by its own thread count, which would change the last bits."""
+    with _blas().limit(limits=1):
+        yield
+
+
+def usable_threads() -> int:
+    """As many as BLAS would take: every core, unless OMP_NUM_THREADS or the affinity says otherwise."""
+    return min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
+
+
+def map_tiles(work: Callable[[Tile], Result], tiles: Sequence[Tile], threads: int) -> list[Result]:
+    with serial_blas():
+        if min(threads, len(tiles)) <= 1:
+            return [work(tile) for tile in tiles]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, tiles))
