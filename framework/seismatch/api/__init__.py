@@ -2,7 +2,7 @@
 
 from seismatch.api.component import Array, Component, InputFile, Settings
 from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
-from seismatch.api.execution import Executor
+from seismatch.api.execution import Executor, Job, Queue
 from seismatch.api.grid import Grid, check_grid_size
 from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
@@ -26,6 +26,7 @@ __all__ = [
     "InputError",
     "InputFile",
     "Inputs",
+    "Job",
     "Localization",
     "Member",
     "MemberFinished",
@@ -34,6 +35,7 @@ __all__ = [
     "Parameter",
     "Prior",
     "Problem",
+    "Queue",
     "Reduced",
     "Reduction",
     "Request",

@@ -1,0 +1,222 @@
+"""Runs as Slurm jobs, through sbatch, squeue and scancel alone.
+
+Jobs are known by their names, which the study stores before it submits them. A driver that is killed
+before sbatch answers therefore loses track of nothing.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+
+from seismatch.api import Executor, Job, Queue, StudyError
+from seismatch_adapters.executors.local import THREAD_VARIABLES
+
+CUT_SHORT = {
+    "COMPLETED": None,
+    "BOOT_FAIL": "its node failed to boot",
+    "CANCELLED": "its Slurm job was cancelled",
+    "DEADLINE": "its Slurm job missed its deadline",
+    "FAILED": "its Slurm job failed or was killed",
+    "NODE_FAIL": "its node failed",
+    "OUT_OF_MEMORY": "its Slurm job ran out of memory",
+    "PREEMPTED": "its Slurm job was preempted",
+    "TIMEOUT": "its Slurm job reached its time limit",
+}
+STUCK = re.compile("held|hold|COMPLETING|SPECIAL_EXIT|STOPPED|InvalidAccount|InvalidQOS", re.IGNORECASE)
+IMPOSSIBLE = re.compile(
+    "Partition(Config|TimeLimit|NodeLimit)|BadConstraints|NeverSatisfied|(QOS|Assoc)Max.*Per(Job|Node)"
+    "|QOSMin|MaxMemPerLimit|NotAllowed"
+)
+UNREACHABLE = re.compile("timed out|Unable to contact|temporarily", re.IGNORECASE)
+OWN_OPTIONS = re.compile(r"-[JaMW]|--(job-name|array|clusters?|wait|wrap|test-only|requeue)(=|$)")
+MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.3, 15.0
+COMMAND_SECONDS = 120.0
+STOP_SECONDS = 10.0
+
+
+def _time_limit(value: object) -> object:
+    if isinstance(value, int | float):
+        raise ValueError(
+            'write it in quotes, such as "2:00:00" or "90": YAML reads 2:00:00 as the number 7200'
+        )
+    return value
+
+
+class Slurm(Executor):
+    """Submits each run as a Slurm job. The nodes must see this Python, the case and the study's folder."""
+
+    partition: str | None = None
+    """The cluster's default if left out."""
+    account: str | None = None
+    """The account to charge."""
+    time: Annotated[str, Field(pattern=r"^(\d+-)?\d+(:\d+){0,2}$"), BeforeValidator(_time_limit)] | None = (
+        None
+    )
+    """Each job's time limit, in quotes and as sbatch takes it: "90" (minutes), "2:00:00" or "1-12"."""
+    memory: Annotated[str, Field(pattern=r"^\d+[KMGTkmgt][Bb]?$")] | None = None
+    """Each job's memory, with its unit: 500M or 4G."""
+    cores: PositiveInt = 1
+    """Cores of each job, and its default number of threads."""
+    jobs: PositiveInt = 100
+    """The most jobs that are queued or running at a time."""
+    sbatch: list[str] = []
+    """Further arguments of sbatch, such as `--qos=long`."""
+    patience: PositiveFloat = 900
+    """Seconds for which Slurm may fail to answer, or a job be held, before seismatch gives up on it."""
+    disk_lag: NonNegativeFloat = 90
+    """Seconds that a finished job's files may take to appear on the shared disk."""
+
+    @field_validator("sbatch")
+    @classmethod
+    def _keeps_jobs_traceable(cls, arguments: list[str]) -> list[str]:
+        if taken := [argument for argument in arguments if OWN_OPTIONS.match(argument)]:
+            raise ValueError(f"{taken[0]} would make seismatch lose track of its jobs")
+        return arguments
+
+    def open(self, study: str) -> Queue:
+        return SlurmQueue(self)
+
+
+class SlurmQueue(Queue):
+    def __init__(self, settings: Slurm) -> None:
+        self.capacity, self.disk_lag = settings.jobs, settings.disk_lag
+        self._settings = settings
+        self._last_sound: dict[str, float] = {}
+        """For each of our jobs, when it was last seen neither held nor stuck."""
+        self._last_news = time.monotonic()
+        self._silent_since: float | None = None
+
+    def submit(self, job: Job) -> None:
+        self._last_sound[job.name] = self._last_news = time.monotonic()
+        while True:
+            try:
+                _call(["sbatch", *self._options(job)], self._script(job))
+                self._silent_since = None
+                return
+            except StudyError as error:
+                if not UNREACHABLE.search(str(error)):
+                    raise
+                self._bear(error)
+            # The job may have arrived although the answer did not.
+            while (states := self._states()) is None:
+                self._pause()
+            if job.name in states:
+                return
+            if time.monotonic() - self._last_news > self._settings.patience:
+                raise StudyError(f"sbatch has taken no job for {self._settings.patience:g} s")
+            self._pause()
+
+    def wait(self) -> dict[str, str | None]:
+        self._pause()
+        if (states := self._states()) is None:
+            return {}
+        ended: dict[str, str | None] = {}
+        for name, last_sound in self._last_sound.items():
+            # Slurm forgets a job some minutes after its end.
+            state, reason = states.get(name, ("COMPLETED", ""))
+            if state in CUT_SHORT:
+                ended[name] = CUT_SHORT[state]
+            elif state == "PENDING" and IMPOSSIBLE.search(reason):
+                raise StudyError(f"Slurm will never start a job with the executor's settings: {reason}")
+            elif not STUCK.search(f"{state} {reason}"):
+                self._last_sound[name] = time.monotonic()
+            elif time.monotonic() - last_sound > self._settings.patience:
+                _cancel(name)
+                ended[name] = f"its Slurm job was stuck for {self._settings.patience:g} s ({state}, {reason})"
+        for name in ended:
+            del self._last_sound[name]
+            self._last_news = time.monotonic()
+        return ended
+
+    def adopt(self, names: Collection[str]) -> Collection[str]:
+        self._last_sound |= dict.fromkeys(names, time.monotonic())
+        return names
+
+    def stop(self) -> None:
+        """If Slurm does not answer, the workers end by themselves, on finding their jobs withdrawn."""
+        deadline = time.monotonic() + STOP_SECONDS
+        with suppress(StudyError):
+            while self._last_sound and time.monotonic() < deadline:
+                jobs = [job for job in _squeue() if job[1] in self._last_sound and job[2] not in CUT_SHORT]
+                if not jobs:
+                    return
+                if live := [number for number, _, state, _ in jobs if state != "COMPLETING"]:
+                    _call(["scancel", "--quiet", *live])
+                time.sleep(MIN_POLL_SECONDS)
+
+    def _options(self, job: Job) -> list[str]:
+        settings = self._settings
+        options = {
+            "job-name": job.name,
+            "partition": settings.partition,
+            "account": settings.account,
+            "time": settings.time,
+            "mem": settings.memory,
+            "cpus-per-task": settings.cores,
+            "nodes": 1,
+            # The script opens the log, since Slurm gives % and \ in this path a meaning.
+            "output": os.devnull,
+            "chdir": "/",
+        }
+        given = [f"--{option}={value}" for option, value in options.items() if value is not None]
+        return [*given, "--no-requeue", *settings.sbatch]
+
+    def _script(self, job: Job) -> str:
+        threads = f"${{OMP_NUM_THREADS:-{self._settings.cores}}}"
+        exports = [f'export {name}="${{{name}:-{threads}}}"' for name in THREAD_VARIABLES]
+        start = f"exec {shlex.join(job.command)} >>{shlex.quote(str(job.log))} 2>&1"
+        return "\n".join(["#!/bin/sh", *exports, start, ""])
+
+    def _states(self) -> dict[str, tuple[str, str]] | None:
+        """State and reason by name, or None while Slurm does not answer."""
+        try:
+            jobs = _squeue()
+        except StudyError as error:
+            self._bear(error)
+            return None
+        self._silent_since = None
+        return {name: (state, reason) for _, name, state, reason in jobs}
+
+    def _bear(self, error: StudyError) -> None:
+        self._silent_since = self._silent_since or time.monotonic()
+        if time.monotonic() - self._silent_since > self._settings.patience:
+            raise StudyError(f"Slurm has not answered for {self._settings.patience:g} s: {error}")
+
+    def _pause(self) -> None:
+        """Long jobs are asked after seldom, to spare the controller."""
+        time.sleep(min(MAX_POLL_SECONDS, max(MIN_POLL_SECONDS, (time.monotonic() - self._last_news) / 10)))
+
+
+def _squeue() -> list[list[str]]:
+    """Number, name, state and reason of each of this user's jobs."""
+    options = ["--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%j|%T|%r"]
+    rows = [line.strip().split("|", 3) for line in _call(["squeue", *options]).splitlines()]
+    return [row for row in rows if len(row) == 4]
+
+
+def _cancel(name: str) -> None:
+    with suppress(StudyError):
+        _call(["scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}"])
+
+
+def _call(command: Sequence[str], script: str = "") -> str:
+    # A user's defaults for these could hide our jobs, or wait for an answer.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    try:
+        done = subprocess.run(
+            command, input=os.fsencode(script), capture_output=True, env=environment, timeout=COMMAND_SECONDS
+        )
+    except FileNotFoundError:
+        raise StudyError(f"the slurm executor needs {command[0]}, which is not on PATH") from None
+    except subprocess.TimeoutExpired:
+        raise StudyError(f"{command[0]} timed out") from None
+    if done.returncode:
+        raise StudyError(f"{command[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,117 @@
+"""What an executor starts for each attempt: `python -m seismatch.runs.worker JOB_FOLDER`.
+
+One process watches and reports. Its child simulates and stores the result, and is free to crash.
+"""
+
+import faulthandler
+import os
+import pickle
+import resource
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+
+import scipy.io  # noqa: F401  (write_result needs it; imported here, it is shared by all forks)
+
+from seismatch.api import Run, SimulationError, Simulator
+from seismatch.runs.attempts import Attempt, Outcome, Ticket
+from seismatch.runs.diagnosis import diagnosed
+from seismatch.runs.shipping import Reference, unpack_request
+from seismatch.runs.supervision import supervise
+from seismatch.store.results import write_result
+
+TICKET_SECONDS = 90
+RSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+def load(job_folder: str) -> Callable[[], None]:
+    """Does the imports, which later jobs of this process reuse, and returns the rest of the work."""
+    attempt = Attempt.at(Path(job_folder))
+    ticket = attempt.ticket()
+    if ticket is None:
+        return lambda: None
+    sys.path += [entry for entry in ticket.python_path if entry not in sys.path]
+    try:
+        packed = Reference(**ticket.simulator) if ticket.simulator else attempt.pickle_file.read_bytes()
+        simulator = _unpacked(packed)
+    except Exception as error:
+        return partial(attempt.report, Outcome("fatal", f"its worker could not load the simulator: {error}"))
+    return partial(_watch, attempt, ticket, simulator)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: Reference | bytes) -> Simulator:
+    return packed.build() if isinstance(packed, Reference) else pickle.loads(packed)
+
+
+def _watch(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> None:
+    try:
+        attempt.pickle_file.unlink(missing_ok=True)
+        work = partial(_simulate, attempt, ticket, simulator)
+        outcome = supervise(work, ticket.timeout, attempt.ticket_file.exists)
+    except OSError as error:
+        outcome = Outcome("fatal", f"its worker could not start it: {error}")
+    if outcome.kind in ("crashed", "failed"):
+        outcome = diagnosed(outcome, attempt)
+    with suppress(FileNotFoundError):
+        attempt.report(outcome)
+
+
+def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome:
+    started = time.monotonic()
+    faulthandler.enable()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    try:
+        os.chdir(attempt.folder)
+        os.environ["PWD"] = str(attempt.folder)
+        request, inputs = unpack_request(ticket.request), attempt.inputs(ticket)
+        result = simulator.simulate(
+            Run(ticket.member, ticket.iteration, inputs, request, attempt.folder, Path(ticket.shared))
+        )
+        if not attempt.ticket_file.exists():
+            return Outcome("stopped", "withdrawn")
+        about = {"member": ticket.member, "iteration": ticket.iteration, **_cost(started)}
+        try:
+            if not Path(ticket.result).exists():
+                write_result(Path(ticket.result), result, request, ticket.cells, about)
+        except OSError as error:
+            return Outcome("fatal", f"its result could not be stored: {error}")
+    except SimulationError as error:
+        return Outcome("crashed" if error.retry else "failed", str(error))
+    except BaseException as error:
+        with suppress(OSError):
+            traceback.print_exc()
+        return Outcome("crashed", f"{type(error).__name__}: {error}")
+    finally:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+    return Outcome("stored")
+
+
+def _cost(started: float) -> dict[str, float]:
+    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    return {
+        "seconds": time.monotonic() - started,
+        "cpu_seconds": sum(usage.ru_utime + usage.ru_stime for usage in usages),
+        "peak_memory_bytes": max(usage.ru_maxrss for usage in usages) * RSS_BYTES,
+    }
+
+
+def main(job_folder: str) -> None:
+    # On a shared disk, the job may start before its files are visible.
+    deadline = time.monotonic() + TICKET_SECONDS
+    while Attempt.at(Path(job_folder)).ticket() is None:
+        if time.monotonic() > deadline:
+            sys.exit(
+                f"cannot find a job in {job_folder}: it was withdrawn, or this node does not share the disk"
+            )
+        time.sleep(1)
+    load(job_folder)()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
