@@ -5,10 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 Tile = TypeVar("Tile")
 Result = TypeVar("Result")
+
+_lock = Lock()
+_limits: list[Any] = []
 
 
 def spans(size: int, step: int) -> list[slice]:
@@ -25,8 +29,16 @@ def _blas() -> Any:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """BLAS splits its sums by its own thread count, which would change the last bits."""
-    with _blas().limit(limits=1):
+    # The limit is the whole process's, so the first caller to come sets it and the last to leave lifts it.
+    with _lock:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+    try:
         yield
+    finally:
+        with _lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 def usable_threads() -> int:
