@@ -86,3 +86,13 @@ class Reduction(Component):
 
         Raise InputError if errors are needed and not given.
         """
+
+    def fit_repeated(
+        self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
+    ) -> Reduced:
+        """Called in place of `fit` for an absolute survey whose data set assimilates another one.
+
+        `other` is that survey at the same points, NaN where it is masked. The geology cancels in their
+        difference, which therefore shows the noise.
+        """
+        return self.fit(points, observed, errors)
