@@ -71,6 +71,11 @@ def read_property(path: Path, grid: Grid, name: str | None = None, usual: str = 
         form, read = ("ROFF", read_roff) if suffix.startswith(".roff") else ("GRDECL", read_grdecl)
         with reading(path, form):
             values = read(path, grid, choose)
+    return on_grid(values, grid, path)
+
+
+def on_grid(values: Array, grid: Grid, path: Path) -> Array:
+    """From a file's values for every cell, or for the active ones."""
     if np.squeeze(values).shape in (np.squeeze(grid.active).shape, (grid.active.size,)):
         values = values.reshape(grid.active.shape)[grid.active]
     elif values.shape != (grid.size,):

@@ -9,13 +9,15 @@ from seismatch.api.observations import ObservationReader, SeismicData, SeriesDat
 from seismatch.api.parameters import Parameter, Prior
 from seismatch.api.seismic import Arrays, Evidence, Reduced, Reduction, Residual, RockPhysics
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
-from seismatch.api.times import Time, format_time, parse_time
+from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
 from seismatch.api.updating import Ensemble, Gain, Localization, Problem, Step, Taper, Updater
 
 __all__ = [
+    "AmbiguousDate",
     "Array",
     "Arrays",
     "Component",
+    "DateOrder",
     "Ensemble",
     "Evidence",
     "Executor",
@@ -57,6 +59,7 @@ __all__ = [
     "Updater",
     "Withhold",
     "check_grid_size",
+    "date_orders",
     "format_time",
     "hookimpl",
     "parse_time",

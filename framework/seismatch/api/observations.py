@@ -59,6 +59,8 @@ class SeismicData:
     scale: float = 1.0
     """SI units per `unit`."""
     set_aside: Sequence[Fault] = ()
+    errors_for: Callable[[int, Array], Array] | None = None
+    """Errors from a survey's index and values, if they depend on them. A twin passes the true ones."""
 
 
 class Withhold(Settings):

@@ -83,6 +83,10 @@ class Model:
         """Recorded values of a key such as `WOPR:B-2H` at each report time, NaN while the well is shut."""
         raise InputError(f"this simulator has no recorded history of {key}")
 
+    def spelling(self, key: str) -> str:
+        """The model's own spelling of a key that a user wrote, if letter case means nothing to it."""
+        return key
+
     def unit(self, key: str) -> str:
         """The unit of a series or an input, for labels."""
         return ""
@@ -112,7 +116,10 @@ class Simulator(Component):
 
     @abstractmethod
     def simulate(self, run: Run) -> Result:
-        """Raise SimulationError, or anything else, to fail the run. What it prints goes to the run's log."""
+        """Raise SimulationError, or anything else, to fail the run. What it prints goes to the run's log.
+
+        StudyError stops the study instead, for trouble that is no member's fault.
+        """
 
     def simulate_batch(self, runs: Sequence[Run]) -> Sequence[Result]:
         """Used when `in_process`. If it raises, the runs are tried one by one."""

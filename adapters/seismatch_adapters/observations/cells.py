@@ -1,0 +1,116 @@
+"""Numbers and dates in a table's cells. What one cell leaves open, the others may settle."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from math import isfinite, nan
+from typing import Literal
+
+from seismatch.api import AmbiguousDate, DateOrder, date_orders, parse_time
+from seismatch_adapters.tables import Cell
+
+Decimal = Literal["point", "comma"]
+
+BLANKS = {"", "-", "--", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
+SIGN, EXPONENT = r"[+-]?", r"(?:[ed][+-]?\d+)?"
+FORMS: dict[Decimal, re.Pattern[str]] = {
+    "point": re.compile(rf"{SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:[, ]\d{{3}})+)(?:\.\d*)?|\.\d+){EXPONENT}"),
+    "comma": re.compile(rf"{SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:[. ]\d{{3}})+)(?:,\d*)?|,\d+){EXPONENT}"),
+}
+PLAIN = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "'": " ", "’": " "})
+TO_PYTHON: dict[Decimal, dict[int, str | None]] = {
+    "point": str.maketrans({",": None, " ": None, "d": "e"}),
+    "comma": str.maketrans({".": None, ",": ".", " ": None, "d": "e"}),
+}
+
+
+def is_blank(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.casefold() in BLANKS
+
+
+def _readings(text: str) -> dict[Decimal, float]:
+    text = text.translate(PLAIN).strip().lower()
+    if ("e" in text or "d" in text) and text.count(",") + text.count(".") == 1:
+        # Nobody groups thousands before an exponent.
+        marks: list[Decimal] = ["comma" if "," in text else "point"]
+    else:
+        marks = ["point", "comma"]
+    return {mark: float(text.translate(TO_PYTHON[mark])) for mark in marks if FORMS[mark].fullmatch(text)}
+
+
+class Numbers:
+    def __init__(self, cells: Sequence[Cell], separator: str, decimal: Decimal | None) -> None:
+        texts = {cell.removesuffix("%") for cell in cells if isinstance(cell, str)}
+        self.readings = {text: _readings(text) for text in texts}
+        self.stated, self.separator = decimal, separator
+        self.proven = {mark for found in self.readings.values() if len(found) == 1 for mark in found}
+        self.ungrouped = any(re.match(r"[+-]?\d{4}", text) for text in texts)
+
+    def read(self, cell: Cell, what: str) -> float:
+        """NaN for a blank. Raises ValueError."""
+        if is_blank(cell):
+            return nan
+        if isinstance(cell, float):
+            return cell
+        if isinstance(cell, datetime):
+            raise ValueError(f"the spreadsheet has turned this {what} into the date {cell:%Y-%m-%d}")
+        found = self.readings.get(cell) or _readings(cell)
+        if not found or not all(map(isfinite, found.values())):
+            raise ValueError(f"the {what} {cell[:40]!r} is not a number")
+        if self.stated and self.stated not in found:
+            raise ValueError(f"the {what} {cell!r} is not a number with a decimal {self.stated}")
+        if self.stated or len(set(found.values())) == 1:
+            return found[self.stated or next(iter(found))]
+        if mark := self._settle("comma" if "," in cell else "point"):
+            return found[mark]
+        choices = f"{found['point']:.10g} (`decimal: point`) or {found['comma']:.10g} (`decimal: comma`)"
+        raise ValueError(f"the {what} {cell!r} could be {choices}: set one")
+
+    def _settle(self, written: Decimal) -> Decimal | None:
+        """The decimal mark of a number such as 1,234, whose one mark might also group thousands."""
+        # Spreadsheets put semicolons between columns exactly where the comma is the decimal mark.
+        semicolons = self.separator == ";"
+        hints = set(self.proven)
+        if self.ungrouped and not hints:
+            return written
+        if written == "comma" and semicolons:
+            hints.add("comma")
+        if written == "point" and not semicolons and not hints:
+            hints.add("point")
+        return hints.pop() if len(hints) == 1 else None
+
+
+class Dates:
+    def __init__(self, cells: Sequence[Cell], order: DateOrder | None) -> None:
+        proven = date_orders({cell for cell in cells if isinstance(cell, str)})
+        self.mixed = order is None and len(proven) > 1
+        self.order = order or (next(iter(proven)) if len(proven) == 1 else None)
+        # A spreadsheet that expects the other order converts the dates that it can, and leaves the rest.
+        converted = [cell for cell in cells if isinstance(cell, datetime)]
+        self.swapped = bool(proven) and all(cell.day <= 12 for cell in converted)
+        self.known: dict[Cell, datetime] = {}
+
+    def read(self, cell: Cell) -> datetime:
+        """Raises ValueError."""
+        if cell not in self.known:
+            self.known[cell] = self._parse(cell)
+        return self.known[cell]
+
+    def _parse(self, cell: Cell) -> datetime:
+        if isinstance(cell, float) and not 1e7 < cell < 1e8:
+            raise ValueError(f"{cell:g} is a number, not a date: format the column as dates")
+        if isinstance(cell, datetime) and self.swapped and cell.day != cell.month:
+            cause = (
+                "some dates are text and others are not, so the spreadsheet may have swapped day and month"
+            )
+            raise ValueError(f"{cause} in {cell:%Y-%m-%d}. Enter them all in one way")
+        try:
+            return parse_time(f"{cell:.0f}" if isinstance(cell, float) else cell, self.order)
+        except AmbiguousDate as error:
+            advice = "set `date_order: day_first` or `date_order: month_first`"
+            advice = (
+                "this table has dates in both orders, so write them all as 2001-07-16"
+                if self.mixed
+                else advice
+            )
+            raise ValueError(f"{error}: {advice}") from None

@@ -1,0 +1,53 @@
+"""Collects well data row by row, with every fault on the way."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from seismatch.api import Array, Fault, InputError, SeriesData
+
+MAX_DATA = 500_000
+MAX_FAULTS = 1000
+
+
+@dataclass
+class Rows:
+    data: list[tuple[str, datetime | np.datetime64, float, float, str]] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    set_aside: list[Fault] = field(default_factory=list)
+
+    def add(self, key: str, time: datetime | np.datetime64, value: float, error: float, place: str) -> None:
+        if not 0 < error < np.inf:
+            raise ValueError(f"the error of {key} is a standard deviation and must be above 0, not {error:g}")
+        if len(self.data) >= MAX_DATA:
+            raise InputError(f"a data set may have at most {MAX_DATA:,} well data", place)
+        self.data.append((key, time, value, error, place))
+
+    @contextmanager
+    def at(self, place: str, subject: str = "") -> Iterator[None]:
+        """Turns a ValueError into a fault at that place, and goes on."""
+        try:
+            yield
+        except ValueError as error:
+            self.faults.append(Fault(f"{subject}: {error}" if subject else str(error), place))
+            if len(self.faults) >= MAX_FAULTS:
+                raise InputError(self.faults) from None
+
+    def finish(
+        self, place: str, errors_for: Callable[[Sequence[str], Array], Array] | None = None
+    ) -> SeriesData:
+        if self.faults or not self.data:
+            raise InputError(self.faults or [Fault("no data are left to use", place), *self.set_aside])
+        keys, times, values, errors, places = (list(column) for column in zip(*self.data, strict=True))
+        return SeriesData(
+            keys,
+            np.array(times, "datetime64[s]"),
+            np.array(values),
+            np.array(errors),
+            places,
+            errors_for,
+            self.set_aside,
+        )

@@ -1,0 +1,215 @@
+"""Tables as people and spreadsheets save them: CSV with any usual separator, and xlsx."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from seismatch.api import Fault, InputError
+from seismatch_adapters.grid_files.properties import reading
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 500_000
+MAX_COLUMNS = 200
+TITLE_ROWS = 100
+SEPARATORS = ",;\t| "
+WORKBOOKS = (".xlsx", ".xlsm")
+UNIT = re.compile(r"[(\[](.*)[)\]]$|(%)$")
+
+Cell = str | float | datetime
+"""Only a workbook has cells that are not text."""
+Rows = Iterator[tuple[int, list[Cell]]]
+
+
+class Row(NamedTuple):
+    place: str
+    cells: dict[str, Cell]
+    """By column. An empty cell is ""."""
+
+
+@dataclass(frozen=True)
+class Table:
+    units: dict[str, str]
+    """Each known column that is present, with what its heading says in brackets."""
+    rows: list[Row]
+    separator: str
+    """Empty for a workbook."""
+    notes: list[Fault]
+    """Lines of text among the rows."""
+
+    def column(self, *names: str) -> list[Cell]:
+        return [row.cells.get(name, "") for name in names for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Layout:
+    headings: Mapping[str, Sequence[str]]
+    """For each column, its possible headings in lower case, with letters only. The first is preferred."""
+    required: Sequence[str]
+
+    def match(self, cells: Sequence[Cell]) -> dict[str, list[int]]:
+        written = [re.sub(r"[\W_]", "", UNIT.sub("", str(cell)[:100])).casefold() for cell in cells]
+        found = {}
+        for column, names in self.headings.items():
+            accepted = names[:1] if names[0] in written else names
+            if positions := [n for n, heading in enumerate(written) if heading in accepted]:
+                found[column] = positions
+        return found
+
+
+def read_table(path: Path, layout: Layout, sheet: str | None = None) -> Table:
+    """The rows under the first line that holds the required headings. Other columns are ignored."""
+    workbook = path.suffix.lower() in WORKBOOKS
+    if sheet is not None and not workbook:
+        raise InputError(f"{path.name} is not a workbook, so it has no sheets", setting="sheet")
+    with reading(path, "table", MAX_BYTES):
+        sources = _sheets(path, sheet) if workbook else _splittings(path)
+        headers = {name: _header(rows, layout) for name, rows in sources.items()}
+        complete = [name for name, (_, cells) in headers.items() if not _missing(cells, layout)]
+        if not complete:
+            closest = min((_missing(cells, layout) for _, cells in headers.values()), key=len)
+            message = f"found no column {' or '.join(closest)}. One of the first {TITLE_ROWS} rows must name"
+            raise InputError(f"{message} the columns {', '.join(layout.required)}", str(path))
+        if workbook and len(complete) > 1:
+            message = f"the sheets {', '.join(complete)} all hold such a table: say which with `sheet`"
+            raise InputError(message, str(path))
+        name = complete[0]
+        origin = f"{path}[{name}]" if workbook else str(path)
+        return _body(origin, headers[name], sources[name], layout, "" if workbook else name)
+
+
+def read_text(path: Path) -> str:
+    text = path.read_text("utf-8-sig", "replace")
+    if "\0" in text.rstrip("\0"):
+        raise InputError("this is not UTF-8 text. Save it as UTF-8, or a table as .xlsx", str(path))
+    return text.rstrip("\0\x1a")
+
+
+def _splittings(path: Path) -> dict[str, Rows]:
+    text = read_text(path)
+    if text.count("\n") > 2 * MAX_ROWS:
+        raise InputError(f"a table may have at most {MAX_ROWS:,} rows", str(path))
+    return {separator: _lines(text, separator) for separator in SEPARATORS}
+
+
+def _lines(text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for cells in reader:
+        yield line, [cell.strip() for cell in cells]
+        line = reader.line_num + 1
+
+
+def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > 4 * MAX_BYTES:
+            raise InputError(f"a workbook may unpack to at most {4 * MAX_BYTES:,} bytes", str(path))
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    sheets = {}
+    for sheet in book.worksheets:
+        if wanted is None or sheet.title.casefold() == wanted.casefold():
+            # Some programs state a size that is too small, which would cut the table short.
+            sheet.reset_dimensions()
+            rows = sheet.iter_rows(max_row=2 * MAX_ROWS + 50_000)
+            sheets[sheet.title] = ((n, [_cell(cell) for cell in row]) for n, row in enumerate(rows, 1))
+    if not sheets:
+        raise InputError(f"there is no sheet {wanted}, only {', '.join(book.sheetnames)}", str(path))
+    return sheets
+
+
+def _cell(cell: object) -> Cell:
+    value = getattr(cell, "value", None)
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        percent = "%" in getattr(cell, "number_format", "")
+        return f"{value * 100:.15e}%" if percent else float(value)
+    return "" if value is None else str(value).strip()
+
+
+def _missing(cells: Sequence[Cell], layout: Layout) -> list[str]:
+    found = layout.match(cells[:MAX_COLUMNS])
+    return [column for column in layout.required if column not in found]
+
+
+def _header(rows: Rows, layout: Layout) -> tuple[int, list[Cell]]:
+    """The row that comes closest to being the header. If it is one, `rows` goes on right after it."""
+    best: tuple[int, list[Cell]] = (0, [])
+    for line, cells in islice(rows, TITLE_ROWS):
+        if not _missing(cells, layout):
+            return line, cells
+        best = min(best, (line, cells), key=lambda row: len(_missing(row[1], layout)))
+    return best
+
+
+def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layout, separator: str) -> Table:
+    headings = _trimmed(header[1])
+    if len(headings) > MAX_COLUMNS:
+        raise InputError(f"a table may have at most {MAX_COLUMNS} columns", f"{origin}:{header[0]}")
+    positions, units = {}, {}
+    for column, (position, *others) in layout.match(headings).items():
+        if others:
+            message = f"both {headings[position]!r} and {headings[others[0]]!r} could be the column {column}"
+            raise InputError(message, f"{origin}:{header[0]}")
+        unit = UNIT.search(str(headings[position]))
+        positions[column], units[column] = position, (unit[1] or unit[2] or "").strip() if unit else ""
+    table, faults = Table(units, [], separator, []), []
+    for line, cells in rows:
+        place, width = f"{origin}:{line}", len(cells)
+        cells = _trimmed(_rejoined(cells, len(headings)) if separator == "," else cells)
+        if not cells or cells == headings or str(cells[0]).startswith(("#", "--")):
+            continue
+        if separator and (problem := _misfit(cells, width, len(headings), separator)):
+            faults.append(Fault(problem, place))
+        elif len(cells) == 1:
+            table.notes.append(Fault(f"a line of text, with no data: {str(cells[0])[:60]!r}", place))
+        else:
+            cells += [""] * (len(headings) - len(cells))
+            table.rows.append(Row(place, {column: cells[n] for column, n in positions.items()}))
+        if len(table.rows) + len(table.notes) + len(faults) > MAX_ROWS:
+            raise InputError(f"a table may have at most {MAX_ROWS:,} rows", origin)
+    if faults or not table.rows:
+        raise InputError(faults or "there are no rows under the header", origin)
+    return table
+
+
+def _misfit(cells: list[Cell], width: int, columns: int, separator: str) -> str:
+    if len(cells) > columns:
+        hint = ". A decimal comma needs quotes, or semicolons between the columns" * (separator == ",")
+        return f"this row has {len(cells)} cells, and the header {columns}{hint}"
+    if separator == " " and len(cells) < columns:
+        return f"this row has {len(cells)} cells, and the header {columns}"
+    if any(str(cell).count("\n") and str(cell).count(separator) >= columns - 1 for cell in cells):
+        return "a quotation mark opens here, and swallows the rows that follow"
+    if width < columns and any(str(cells[0]).count(other) >= 2 for other in ",;\t" if other != separator):
+        return "" if len(cells) > 1 else f"this row is not separated by {separator!r}, as the header is"
+    return ""
+
+
+def _trimmed(cells: list[Cell]) -> list[Cell]:
+    while cells and cells[-1] == "":
+        cells.pop()
+    return cells
+
+
+def _rejoined(cells: list[Cell], columns: int) -> list[Cell]:
+    """Mends a key such as BPR:1,2,3 that was typed without quotes."""
+    if len(cells) > columns:
+        for n in range(min(columns, len(cells) - 2)):
+            if re.fullmatch(r"[A-Za-z].*:\d+,\d+,\d+", key := _joined(cells[n : n + 3])):
+                return [*cells[:n], key, *cells[n + 3 :]]
+    return cells
+
+
+def _joined(cells: Iterable[Cell]) -> str:
+    return ",".join(map(str, cells))
