@@ -1,11 +1,12 @@
 """Reductions: from a survey's points to the fewer numbers that are assimilated."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, model_validator
 
 from seismatch.api import Array, InputError, Reduced, Reduction, hookimpl
 
@@ -73,31 +74,41 @@ class Wavelet(Reduction):
     """Keep the whole smooth part. If not, an anomaly simulated where none was seen goes unpunished."""
     noise: Literal["per_band", "white"] = "per_band"
     """`per_band` allows for spatially correlated noise. `white` gives every coefficient the same error."""
+    noise_range: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
+    """The noise's correlation lengths in points along i, j and k, if known, as in `gaussian_field`. It needs
+    stated errors. By default the correlation is measured on the surveys."""
+
+    @model_validator(mode="after")
+    def _white_has_no_range(self) -> Self:
+        if self.noise == "white" and self.noise_range:
+            raise ValueError("white noise has no noise_range: leave one of the two out")
+        return self
 
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
-        from seismatch_plugins.maths import band_noise, wavelets
+        return self._fit(points, observed, errors, [])
 
-        size, white = len(observed), self.noise == "white"
+    def fit_repeated(
+        self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
+    ) -> Reduced:
+        # Scaled so that its noise is this survey's. The noise estimate skips zeros.
+        share = (
+            0.5**0.5 if errors is None or other_errors is None else errors / np.hypot(errors, other_errors)
+        )
+        return self._fit(points, observed, errors, [np.nan_to_num((observed - other) * share)])
+
+    def _fit(self, points: Array, observed: Array, errors: Array | None, changes: list[Array]) -> Reduced:
+        from seismatch_plugins.maths.wavelets import masked_transform
+
+        size = len(observed)
         typical = 1.0 if errors is None else float(np.median(errors))
         weights = np.ones(size) if errors is None else typical / np.asarray(errors, np.float64)
-        transform = wavelets.masked_transform(points, weights, VANISHING_MOMENTS[self.wavelet], self.levels)
-        coefficients = transform.forward(observed * weights)
-        if errors is not None:
-            levels = typical * band_noise.stated_noise(transform, coefficients / typical, white)
+        transform = masked_transform(points, weights, VANISHING_MOMENTS[self.wavelet], self.levels)
+        coefficients, *_ = samples = [transform.forward(values * weights) for values in (observed, *changes)]
+        if errors is None:
+            sigma, errors = self._estimated_noise(transform, samples)
         else:
-            try:
-                levels, noise = band_noise.estimated_noise(
-                    transform, coefficients, transform.forward(weights), white
-                )
-            except band_noise.NoNoiseError:
-                raise InputError(
-                    f"the survey's {size:,} points are too few or too even to estimate noise: state its error"
-                ) from None
-            errors = np.full(size, noise)
+            sigma = typical * self._stated_noise(transform, [sample / typical for sample in samples])
 
-        sigma = np.empty(size)
-        for band, level in zip([*transform.details, transform.approximation], levels, strict=True):
-            sigma[band.positions] = level
         keep = np.abs(coefficients) >= self.threshold * np.sqrt(2 * np.log(size)) * sigma
         keep[transform.approximation.positions] |= self.keep_approximation
         if not keep.any():
@@ -106,6 +117,33 @@ class Wavelet(Reduction):
                 setting="keep_approximation",
             )
         return KeptCoefficients(sigma[keep], errors, transform, weights, np.flatnonzero(keep))
+
+    def _stated_noise(self, transform: "Transform", samples: list[Array]) -> Array:
+        from seismatch_plugins.maths import band_noise
+
+        if self.noise == "white" or self.noise_range == (0, 0, 0):
+            return np.ones_like(samples[0])
+        if self.noise_range:
+            return band_noise.known_noise(transform, self.noise_range)
+        return band_noise.stated_noise(transform, samples)
+
+    def _estimated_noise(self, transform: "Transform", samples: list[Array]) -> tuple[Array, Array]:
+        """Per coefficient and per point. A difference misses the noise that repeats, so the larger counts."""
+        from seismatch_plugins.maths import band_noise
+
+        if self.noise_range:
+            raise InputError("noise_range needs the survey's error: state it", setting="noise_range")
+        size, found = len(samples[0]), []
+        constant = transform.forward(np.ones(size))
+        for sample in samples:
+            with suppress(band_noise.NoNoiseError):
+                found.append(band_noise.estimated_noise(transform, sample, constant, self.noise == "white"))
+        if not found:
+            raise InputError(
+                f"the survey's {size:,} points are too few or too even to estimate noise: state its error"
+            )
+        sigmas, noises = zip(*found, strict=True)
+        return np.max(sigmas, axis=0), np.full(size, max(noises))
 
 
 @hookimpl

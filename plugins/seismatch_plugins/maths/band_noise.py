@@ -1,15 +1,18 @@
-"""The noise in each band of an orthonormal wavelet transform, from one noisy survey.
+"""The noise in each coefficient of an orthonormal wavelet transform, from noisy data.
 
 A band's median absolute coefficient measures its noise plus whatever signal fills most of it. White
-noise is the same in every band. Correlated noise is weak in the fine bands and strong in the coarse.
-Each function returns standard deviations for the detail bands and then for the approximation.
+noise is the same in every band. Correlated noise is weak in the fine bands and strong in the coarse, and
+near the outline, where the wavelets no longer cancel a slope, it leaks into the fine ones.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seismatch_plugins.maths.random_fields import random_field
+from seismatch_plugins.maths.tiles import serial_blas
 from seismatch_plugins.maths.wavelets import Transform
 
 Array = NDArray[Any]
@@ -20,27 +23,29 @@ SIGNIFICANT = 2.5  # Standard errors.
 FEWEST = 12  # Coefficients that a median needs.
 FLAT = 1.15  # Bands within this ratio hold the same noise.
 FLOOR = 0.5  # Of the noise per point. A quiet band is no reason to trust the forward model more than this.
+WEAK_CORRELATION = 0.3  # Between neighbours. Below it, the outline makes no difference.
+WORST_RANGE = 4.0  # Cells. Smoother noise has less slope to leak.
+DRAWS = 64  # Of simulated noise, which fix each σ within 9 %.
 
 
 class NoNoiseError(ValueError):
     """The survey is too small or too smooth to show its noise."""
 
 
-def stated_noise(transform: Transform, coefficients: Array, white: bool) -> Array:
-    """For data divided by their stated errors, whose noise therefore has a mean square of 1.
+def stated_noise(transform: Transform, samples: Sequence[Array]) -> Array:
+    """σ of each coefficient, for noise of variance 1 at every point.
 
-    What the fine bands lack of that goes to the coarser ones, up to what each is seen to hold.
+    Each sample holds coefficients of such noise plus some signal, so a band has no more noise than in its
+    quietest sample. The variance that the fine bands are seen to lack goes to the coarser ones.
     """
-    bands = [*transform.details, transform.approximation]
-    if white:
-        return np.ones(len(bands))
-    seen, margin = _measure(transform, coefficients)
-    if (least := (seen / margin).min(initial=np.inf)) > FLAT and np.isfinite(least):
-        return np.full(len(bands), seen[np.argmin(seen * margin)])  # The errors were understated.
-
-    ceiling = np.append(np.where(seen * margin < 1, seen, np.maximum(seen, 1)) ** 2, np.inf)
-    counts = np.array([len(band.positions) for band in bands])
-    share = 4.0 ** np.array([band.smoothings for band in bands])
+    ceiling = np.full(len(transform.bands), np.inf)
+    for seen, margin in (_measure(transform, sample) for sample in samples):
+        ceiling[:-1] = np.minimum(ceiling[:-1], np.where(seen * margin < 1, seen, np.maximum(seen, 1)) ** 2)
+    counts = np.array([len(band.positions) for band in transform.bands])
+    # Smoothing gathers noise only along the axes on which it is correlated.
+    rho = np.maximum(_neighbour_correlations(transform, ceiling), 0)
+    gains = 1 + 3 * rho / rho.max() if rho.any() else 4.0
+    share = np.array([np.prod(gains**band.smoothings) for band in transform.bands])
 
     def variances(excess: float) -> Array:
         return np.minimum(ceiling, 1 + excess * share)
@@ -49,13 +54,13 @@ def stated_noise(transform: Transform, coefficients: Array, white: bool) -> Arra
     for _ in range(50):
         middle = (low + high) / 2
         low, high = (middle, high) if counts @ variances(middle) < counts.sum() else (low, middle)
-    return np.maximum(np.sqrt(variances(low)), FLOOR)
+    return _per_coefficient(transform, variances(low))
 
 
 def estimated_noise(
     transform: Transform, coefficients: Array, constant: Array, white: bool
 ) -> tuple[Array, float]:
-    """Also gives the noise per point. `constant` holds the coefficients of a constant survey."""
+    """σ of each coefficient, and of a point. `constant` holds the coefficients of a constant survey."""
     details = transform.details
     seen, margin = _measure(transform, coefficients)
     counts = np.array([len(band.positions) for band in details])
@@ -69,24 +74,65 @@ def estimated_noise(
     quiet = finest & (seen <= seen[quietest] * np.maximum(FLAT, margin))
     floor = float(np.sqrt(np.average(seen[quiet] ** 2, weights=counts[quiet])))
     if white:
-        return np.full(len(details) + 1, floor), floor
+        return np.full(len(coefficients), floor), floor
 
     sigma = np.where(known, seen, seen[known].max())
     coarsest = levels == levels.max()
+    lows = np.array([len(band.low) for band in details])
     if 2 * quiet.sum() > finest.sum():
         # The fine bands agree, as for white noise, so only a clear excess counts.
         sigma = np.where(sigma > floor * margin, sigma, floor)
-        return np.append(sigma, np.median(sigma[coarsest])), floor
+        smoothest = coarsest & (lows == lows[coarsest].max())
+        return transform.by_band(np.append(sigma, np.median(sigma[smoothest]))), floor
 
     # For a separable covariance, each axis multiplies the noise by its own ratio of low to high.
-    lows = np.array([band.high.count(False) for band in details])
     corner = sigma[coarsest & (lows == 0)][0]
     extrapolated = corner * np.prod(sigma[coarsest & (lows == 1)] / corner)
     smooth, unit = (values[transform.approximation.positions] for values in (coefficients, constant))
     spread = np.std(smooth - unit * (unit @ smooth) / (unit @ unit))
     sigma = np.append(sigma, max(min(extrapolated, spread), sigma[coarsest].max()))
     noise = float(np.sqrt(np.average(sigma**2, weights=np.append(counts, len(smooth)))))
-    return np.maximum(sigma, FLOOR * noise), noise
+    return noise * _per_coefficient(transform, (sigma / noise) ** 2), noise
+
+
+def known_noise(transform: Transform, ranges: tuple[float, float, float]) -> Array:
+    """σ of each coefficient, for noise of variance 1 and correlation exp(−h²), h in ranges along i, j, k."""
+    return np.maximum(np.sqrt(_simulated_variance(transform, ranges)), FLOOR)
+
+
+def _simulated_variance(transform: Transform, ranges: tuple[float, float, float]) -> Array:
+    rng, total = np.random.default_rng(0), np.zeros(transform.mask.sum())
+    with serial_blas():
+        field = random_field(transform.mask.shape, ranges)
+        for _ in range(DRAWS):
+            total += transform.forward(field.draw(rng)[transform.mask]) ** 2
+    return total / DRAWS
+
+
+def _per_coefficient(transform: Transform, variances: Array) -> Array:
+    """σ from each band's variance, for noise of variance 1: what the outline adds or takes is simulated."""
+    variance = transform.by_band(variances)
+    k, j, i = (
+        max(-np.log(rho), WORST_RANGE**-2) ** -0.5 if rho > WEAK_CORRELATION else 0.0
+        for rho in _neighbour_correlations(transform, variances)
+    )
+    if i or j or k:
+        simulated = _simulated_variance(transform, (i, j, k))
+        for at in (band.positions for band in transform.details if len(band.positions)):
+            variance[at] += np.maximum(simulated[at] - np.median(simulated[at]), 0)
+        at = transform.approximation.positions
+        variance[at] = np.maximum(variance[at] * simulated[at] / simulated[at].mean(), 1)
+    return np.maximum(np.sqrt(variance), FLOOR)
+
+
+def _neighbour_correlations(transform: Transform, variances: Array) -> Array:
+    """The finest details along an axis have a variance near 1 − ρ. It is 0 for an axis that is not split."""
+    rho = np.zeros(3)
+    for axis in range(3):
+        finest = np.array([band.level == 1 and axis in band.high for band in transform.bands])
+        if (known := finest & np.isfinite(variances)).any():
+            rho[axis] = 1 - variances[known].mean()
+    return rho
 
 
 def _measure(transform: Transform, coefficients: Array) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ linear in the points.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ ABSENT = -1
 class Band:
     level: int
     """1 is the finest."""
-    high: tuple[bool, ...]
-    """For each axis that was split at this level, whether this is its high-pass half."""
-    smoothings: int
-    """How many low-pass filters it has been through."""
+    high: tuple[int, ...]
+    """Of the axes that were split at this level, those of which this is the high-pass half."""
+    low: tuple[int, ...]
+    smoothings: Array
+    """How many low-pass filters it has been through, along each axis."""
     positions: Array
     """Of its coefficients, among all."""
 
@@ -40,6 +42,19 @@ class Transform:
     stages: list[sparse.csr_array]
     details: list[Band]
     approximation: Band
+    mask: Array
+    """The points, in the smallest box that holds them."""
+
+    @property
+    def bands(self) -> list[Band]:
+        return [*self.details, self.approximation]
+
+    def by_band(self, values: Array) -> Array:
+        """From one value per band to one per coefficient."""
+        spread = np.empty(self.mask.sum())
+        for band, value in zip(self.bands, values, strict=True):
+            spread[band.positions] = value
+        return spread
 
     def forward(self, values: Array) -> Array:
         for stage in self.stages:
@@ -57,10 +72,11 @@ def masked_transform(mask: Array, reference: Array, moments: int, levels: int) -
 
     An axis is left alone from the level at which it is shorter than the filter.
     """
-    extent = tuple(slice(along.min(), along.max() + 1) for along in np.nonzero(mask))
-    low = np.full(mask[extent].shape, ABSENT)
-    low[mask[extent]] = np.arange(len(reference))
-    stages, details, smoothings, deepest = [], [], 0, 0
+    mask = mask[tuple(slice(along.min(), along.max() + 1) for along in np.nonzero(mask))]
+    low = np.full(mask.shape, ABSENT)
+    low[mask] = np.arange(len(reference))
+    every = np.arange(mask.ndim)
+    stages, details, smoothings, deepest = [], [], np.zeros(mask.ndim), 0
     for level in range(1, levels + 1):
         axes = [axis for axis, length in enumerate(low.shape) if length >= 2 * moments]
         if not axes:
@@ -70,10 +86,12 @@ def masked_transform(mask: Array, reference: Array, moments: int, levels: int) -
             stage, boxes, reference = _split(boxes, axis, reference, ANGLES[moments])
             stages.append(stage)
         low = boxes.pop((False,) * len(axes))
-        for high, box in boxes.items():
-            details.append(Band(level, high, smoothings + high.count(False), box[box != ABSENT]))
-        smoothings, deepest = smoothings + len(axes), level
-    return Transform(stages, details, Band(deepest, (), smoothings, low[low != ABSENT]))
+        for halves, box in boxes.items():
+            highs = tuple(compress(reversed(axes), halves))
+            lows = tuple(axis for axis in axes if axis not in highs)
+            details.append(Band(level, highs, lows, smoothings + np.isin(every, lows), box[box != ABSENT]))
+        smoothings, deepest = smoothings + np.isin(every, axes), level
+    return Transform(stages, details, Band(deepest, (), (), smoothings, low[low != ABSENT]), mask)
 
 
 def _split(
