@@ -1,34 +1,44 @@
 """The files that a program leaves in its folder. Anything doubtful fails the run."""
 
-import csv
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, Series, SimulationError, format_time, parse_time
+from seismatch.api import Array, DateOrder, InputError, Series, SimulationError, format_time
+from seismatch_adapters.observations.cells import Dates, Decimal, Numbers, is_blank
+from seismatch_adapters.tables import Layout, Table, read_table
 
 RESPONSES, STATES = "responses.csv", "states.npz"
-COLUMNS = ("key", "date", "value")
+HEADINGS = {"key": ("key", "keyword", "vector"), "date": ("date", "datetime", "time"), "value": ("value",)}
+CLOCK_SLACK_SECONDS = 2.0
 
 
-def read_responses(path: Path, wanted: Collection[str]) -> dict[str, Series]:
+def refuse_stale(path: Path, started: float) -> None:
+    """The folder was empty, so an older file was linked, moved or copied from some other run."""
+    if path.is_file() and path.stat().st_mtime < started - CLOCK_SLACK_SECONDS:
+        raise SimulationError(f"{path.name} is stale: it was written before this run started")
+
+
+def read_responses(
+    path: Path, wanted: Collection[str], order: DateOrder | None = None, decimal: Decimal | None = None
+) -> dict[str, Series]:
     """All series in the file. Wanted keys match in any letter case, and keep the wanted spelling."""
-    time_of = cache(lambda date: np.datetime64(parse_time(date), "s"))
-    spelling = {key.casefold(): key for key in wanted}
+    _require(path)
+    try:
+        table = read_table(path, Layout(HEADINGS, tuple(HEADINGS)))
+    except InputError as error:
+        raise SimulationError(str(error.faults[0]).replace(str(path), path.name)) from None
+    answered = _key_matcher({str(key) for key in table.column("key")}, wanted)
     found: dict[str, dict[np.datetime64, float]] = {}
-    for line, (written, date, text) in _rows(path):
-        key = written if written in wanted else spelling.setdefault(written.casefold(), written)
-        try:
-            time, value = time_of(date), _number(text)
-        except ValueError as error:
-            raise SimulationError(f"{path.name}:{line}: {error}") from None
-        earlier = found.setdefault(key, {}).setdefault(time, value)
-        if earlier != value and not (np.isnan(earlier) and np.isnan(value)):
-            conflict = f"{key} on {format_time(time)} is both {earlier} and {value}"
-            raise SimulationError(f"{path.name}:{line}: {conflict}", retry=False)
+    for place, written, time, value in _rows(table, order, decimal):
+        for key in answered(written):
+            earlier = found.setdefault(key, {}).setdefault(time, value)
+            if earlier != value and not (np.isnan(earlier) and np.isnan(value)):
+                conflict = f"{key} on {format_time(time)} is both {earlier} and {value}"
+                raise SimulationError(f"{Path(place).name}: {conflict}", retry=False)
     return {
         key: Series(np.array(sorted(values), "datetime64[s]"), np.array([values[t] for t in sorted(values)]))
         for key, values in found.items()
@@ -58,26 +68,41 @@ def read_states(path: Path) -> tuple[dict[str, Array], Array | None]:
     return states, None if active is None else active != 0
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Key, date and value of each row, with its line."""
-    lines = _text(path).splitlines()
-    first = next((line for line in lines if line.strip()), "")
-    separator = max(",;\t", key=first.count)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    rows = (row for row in ([cell.strip() for cell in cells] for cells in reader) if any(row))
-    try:
-        header = [name.lower() for name in next(rows, [])]
-        if any(header.count(name) != 1 for name in COLUMNS):
-            raise SimulationError(f"{path.name} must start with the line key,date,value, not {first[:60]!r}")
-        columns = [header.index(name) for name in COLUMNS]
-        for row in rows:
-            if len(row) != len(header) or not all(row[column] for column in columns):
-                raise csv.Error(
-                    f"{lines[reader.line_num - 1][:60]!r} does not fill the {len(header)} columns"
-                )
-            yield reader.line_num, [row[column] for column in columns]
-    except csv.Error as error:
-        raise SimulationError(f"{path.name}:{reader.line_num}: {error}") from None
+def _rows(
+    table: Table, order: DateOrder | None, decimal: Decimal | None
+) -> Iterator[tuple[str, str, np.datetime64, float]]:
+    """Place, key, time and value. A row with no value was cut short, and counts as missing."""
+    dates, number = Dates(table.column("date"), order), _number_reader(table, decimal)
+    time_of = cache(lambda cell: np.datetime64(dates.read(cell), "s"))
+    for place, cells in table.rows:
+        if cells["value"] != "":
+            try:
+                yield place, str(cells["key"]), time_of(cells["date"]), number(str(cells["value"]))
+            except ValueError as error:
+                raise SimulationError(f"{Path(place).name}: {error}") from None
+
+
+def _number_reader(table: Table, decimal: Decimal | None) -> Callable[[str], float]:
+    """In a program's output, a point is a decimal point unless there are commas too."""
+    cells = table.column("value")
+    if decimal != "comma" and not any("," in str(cell) for cell in cells):
+        return _number
+    numbers = Numbers(cells, table.separator, decimal)
+    return lambda cell: numbers.read(cell, "value")
+
+
+def _key_matcher(written: Collection[str], wanted: Collection[str]) -> Callable[[str], list[str]]:
+    """The keys that a written key answers. Letter case counts only where both sides use both spellings."""
+    alike: dict[str, list[str]] = {}
+    for key in wanted:
+        alike.setdefault(key.casefold(), []).append(key)
+
+    @cache
+    def answered(key: str) -> list[str]:
+        candidates = alike.get(key.casefold(), [key])
+        return [other for other in candidates if other == key or other not in written or key not in wanted]
+
+    return answered
 
 
 def _number(text: str) -> float:
@@ -85,6 +110,8 @@ def _number(text: str) -> float:
         # Fortran writes 1.5D+02.
         return float(text.lower().replace("d", "e"))
     except ValueError:
+        if is_blank(text.strip()) and text.strip():
+            return float("nan")
         raise ValueError(f"{text[:40]!r} is not a number") from None
 
 

@@ -1,5 +1,6 @@
 """The `command` simulator."""
 
+import errno
 import glob
 import os
 import re
@@ -14,6 +15,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from seismatch.api import (
+    DateOrder,
     Fault,
     Grid,
     InputError,
@@ -28,8 +30,17 @@ from seismatch.api import (
     SimulationError,
     Simulator,
 )
+from seismatch_adapters.command import dependencies
 from seismatch_adapters.command.inputs import FIELDS, PARAMETERS, REQUEST, template_faults, write_inputs
-from seismatch_adapters.command.outputs import RESPONSES, STATES, read_numbers, read_responses, read_states
+from seismatch_adapters.command.outputs import (
+    RESPONSES,
+    STATES,
+    read_numbers,
+    read_responses,
+    read_states,
+    refuse_stale,
+)
+from seismatch_adapters.observations.cells import Decimal
 
 INTERPRETER = re.compile(r"(python|pypy|perl|ruby|julia|node|octave|Rscript|(ba|da|z|k|t?c)?sh)[\d.]*")
 SCRIPT = re.compile(r"[^=]*\.(py|sh|bash|pl|rb|jl|js|m|r|awk)", re.IGNORECASE)
@@ -65,25 +76,29 @@ class Command(Simulator):
     run: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(min_length=1)
     """The program and its arguments. No shell reads them. `{case}` stands for the case's folder."""
     depends_on: list[str] = []
-    """Files, folders or glob patterns, relative to the case, that shape the results. The program and its
-    script count already if they lie in the case."""
+    """Files, folders or glob patterns, relative to the case, that shape the results. The script counts
+    already, and so does a program that is named by its path, unless it is an interpreter."""
     templates: dict[RunFile, InputFile] = {}
     """Files to write into the run's folder, each from a template in which `<NAME>` becomes a scalar."""
     general_data: dict[str, RunFile] = {}
     """Output files of one number a line, by name. Line n, counted from 0, answers the key `name:n`."""
+    date_order: DateOrder | None = None
+    """How to read 01/02/2003 in responses.csv, if no other date there shows it."""
+    decimal: Decimal | None = None
+    """The decimal mark of 1,234 in responses.csv, if nothing else there shows it."""
     grid: Box | None = None
     """The cells, for fields (fields.npz) and seismic data (states.npz)."""
     keep_output: bool = False
     """Keep the folder and the log of successful runs too."""
 
     def describe(self) -> Model:
-        return Model(self.grid and Grid.regular(self.grid.shape, self.grid.cell_size, self.grid.top))
+        box = self.grid
+        return Model(Grid.regular(box.shape, box.cell_size, box.top) if box else None)
 
     def files(self) -> list[Path]:
-        named = [
-            self.case_folder / word for word in (self._command()[0], self._script()) if word and "/" in word
-        ]
-        own = [path for path in named if path.is_file() and path.is_relative_to(self.case_folder.absolute())]
+        program = self._command()[0]
+        named = [None if INTERPRETER.fullmatch(Path(program).name) else program, self._script()]
+        own = [path for path in map(Path, filter(None, named)) if path.is_absolute() and path.is_file()]
         declared = [path for pattern in self.depends_on for path in self._matches(pattern)]
         return list(dict.fromkeys([*super().files(), *own, *declared]))
 
@@ -106,22 +121,37 @@ class Command(Simulator):
         if faults:
             raise InputError(faults)
 
+    def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
+        dependencies.record(self.files(), shared)
+
     def write_inputs(self, run: Run) -> None:
         write_inputs(run, self.templates)
 
     def simulate(self, run: Run) -> Result:
+        dependencies.verify(self.files(), run.shared)
         for template in self.templates.values():
             if fault := next(template_faults(template, run.inputs), None):
                 raise SimulationError(str(fault), retry=False)
         self.write_inputs(run)
         command = self._command()
         marks = {"SEISMATCH_MEMBER": str(run.member), "SEISMATCH_ITERATION": str(run.iteration)}
-        status = subprocess.call(command, cwd=run.folder, env=os.environ | marks, stdin=subprocess.DEVNULL)
         program = Path(command[0]).name
+        # By the disk's clock, which a node's may differ from.
+        started = (run.folder / PARAMETERS).stat().st_mtime
+        try:
+            status = subprocess.call(
+                command, cwd=run.folder, env=os.environ | marks, stdin=subprocess.DEVNULL
+            )
+        except OSError as error:
+            hint = "; name its interpreter first" if error.errno == errno.ENOEXEC else ""
+            raise SimulationError(f"{program} could not be started: {error.strerror}{hint}") from None
+        dependencies.verify(self.files(), run.shared)
         if status < 0:
             raise SimulationError(f"{program} was killed by signal {-status} ({signal.strsignal(-status)})")
         if status > 0:
             raise SimulationError(f"{program} exited with status {status}")
+        for name in (RESPONSES, STATES, *self.general_data.values()):
+            refuse_stale(run.folder / name, started)
         if not len(run.request.state_times):
             return Result(self._series(run))
         return Result(self._series(run), *read_states(run.folder / STATES))
@@ -129,8 +159,13 @@ class Command(Simulator):
     def _series(self, run: Run) -> dict[str, Series]:
         sources = {key: source for key in run.request.series if (source := self._general_source(key))}
         tabled = run.request.series.keys() - sources.keys()
-        table = run.folder / RESPONSES
-        series = read_responses(table, tabled) if tabled or table.exists() else {}
+        try:
+            series = read_responses(run.folder / RESPONSES, tabled, self.date_order, self.decimal)
+        except SimulationError:
+            # With nothing asked of it, the file is only for plots.
+            if tabled:
+                raise
+            series = {}
         numbers = {file: read_numbers(run.folder / file) for file in {file for file, _ in sources.values()}}
         for key, (file, index) in sources.items():
             if index >= len(numbers[file]):

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import scipy.io  # noqa: F401  (write_result needs it; imported here, it is shared by all forks)
 
-from seismatch.api import Run, SimulationError, Simulator
+from seismatch.api import Run, SimulationError, Simulator, StudyError
 from seismatch.runs.attempts import Attempt, Outcome, Ticket
 from seismatch.runs.diagnosis import diagnosed
 from seismatch.runs.shipping import Reference, unpack_request
@@ -82,6 +82,8 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
             return Outcome("fatal", f"its result could not be stored: {error}")
     except SimulationError as error:
         return Outcome("crashed" if error.retry else "failed", str(error))
+    except StudyError as error:
+        return Outcome("fatal", str(error))
     except BaseException as error:
         with suppress(OSError):
             traceback.print_exc()
