@@ -63,8 +63,13 @@ class Launcher:
         sys.stdout.flush()
         # A collection in the child would touch, and so copy, every page that it shares with us.
         gc.freeze()
-        if (child := os.fork()) == 0:
-            self._become(name, output, work)
+        # Until the child has dropped our handler, that would swallow the signal.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        try:
+            if (child := os.fork()) == 0:
+                self._become(name, output, work)
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         os.close(output)
         self._children[child] = name
 
@@ -72,6 +77,7 @@ class Launcher:
         try:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
             os.setsid()
             os.dup2(output, 1)
             os.dup2(output, 2)

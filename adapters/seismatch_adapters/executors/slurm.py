@@ -7,15 +7,17 @@ before sbatch answers therefore loses track of nothing.
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
-from seismatch.api import Executor, Job, Queue, StudyError
+from seismatch.api import Executor, InputError, Job, Queue, StudyError
 from seismatch_adapters.executors.local import THREAD_VARIABLES
 
 CUT_SHORT = {
@@ -35,6 +37,14 @@ IMPOSSIBLE = re.compile(
     "|QOSMin|MaxMemPerLimit|NotAllowed"
 )
 UNREACHABLE = re.compile("timed out|Unable to contact|temporarily", re.IGNORECASE)
+SITE_LIMIT = re.compile("(Max|Grp)SubmitJob")
+BAD_SETTING = re.compile(
+    "invalid (partition|account|qos|generic|feature|--)|unrecognized option|invalid option"
+    "|configuration is not available|can not be satisfied|time limit is invalid|More processors requested",
+    re.IGNORECASE,
+)
+# A user's defaults for these could hide our jobs, multiply them, or wait for an answer.
+HARMFUL_VARIABLES = ("SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX", "SBATCH_WAIT")
 OWN_OPTIONS = re.compile(r"-[JaMW]|--(job-name|array|clusters?|wait|wrap|test-only|requeue)(=|$)")
 MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.3, 15.0
 COMMAND_SECONDS = 120.0
@@ -49,18 +59,27 @@ def _time_limit(value: object) -> object:
     return value
 
 
+def _memory(value: object) -> object:
+    if not re.fullmatch(r"\d+ ?[KMGT]B?", str(value), re.IGNORECASE):
+        raise ValueError("write a whole number with its unit, such as 500M or 4G")
+    return str(value).replace(" ", "")
+
+
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
 class Slurm(Executor):
     """Submits each run as a Slurm job. The nodes must see this Python, the case and the study's folder."""
 
-    partition: str | None = None
+    partition: Name | None = None
     """The cluster's default if left out."""
-    account: str | None = None
+    account: Name | None = None
     """The account to charge."""
     time: Annotated[str, Field(pattern=r"^(\d+-)?\d+(:\d+){0,2}$"), BeforeValidator(_time_limit)] | None = (
         None
     )
     """Each job's time limit, in quotes and as sbatch takes it: "90" (minutes), "2:00:00" or "1-12"."""
-    memory: Annotated[str, Field(pattern=r"^\d+[KMGTkmgt][Bb]?$")] | None = None
+    memory: Annotated[str, BeforeValidator(_memory)] | None = None
     """Each job's memory, with its unit: 500M or 4G."""
     cores: PositiveInt = 1
     """Cores of each job, and its default number of threads."""
@@ -81,6 +100,8 @@ class Slurm(Executor):
         return arguments
 
     def open(self, study: str) -> Queue:
+        if not shutil.which("sbatch"):
+            raise InputError("the slurm executor needs sbatch on PATH; without Slurm, use the local executor")
         return SlurmQueue(self)
 
 
@@ -90,41 +111,56 @@ class SlurmQueue(Queue):
         self._settings = settings
         self._last_sound: dict[str, float] = {}
         """For each of our jobs, when it was last seen neither held nor stuck."""
+        self._logs: dict[str, Path] = {}
+        self._any_started = False
         self._last_news = time.monotonic()
         self._silent_since: float | None = None
 
     def submit(self, job: Job) -> None:
-        self._last_sound[job.name] = self._last_news = time.monotonic()
+        self._last_sound[job.name] = self._last_news = refused_since = time.monotonic()
+        self._logs[job.name] = job.log
         while True:
             try:
                 _call(["sbatch", *self._options(job)], self._script(job))
                 self._silent_since = None
                 return
             except StudyError as error:
-                if not UNREACHABLE.search(str(error)):
+                refusal = str(error)
+                if BAD_SETTING.search(refusal):
+                    raise InputError(f"Slurm refuses the executor's settings: {refusal}") from None
+                if UNREACHABLE.search(refusal):
+                    self._bear(error)
+                elif not SITE_LIMIT.search(refusal):
                     raise
-                self._bear(error)
             # The job may have arrived although the answer did not.
             while (states := self._states()) is None:
                 self._pause()
             if job.name in states:
                 return
-            if time.monotonic() - self._last_news > self._settings.patience:
-                raise StudyError(f"sbatch has taken no job for {self._settings.patience:g} s")
+            if SITE_LIMIT.search(refusal) and any(state not in CUT_SHORT for state, _ in states.values()):
+                # There will be room once one of this user's jobs ends.
+                refused_since = time.monotonic()
+            if time.monotonic() - refused_since > self._settings.patience:
+                raise StudyError(f"Slurm has taken no job for {self._settings.patience:g} s: {refusal}")
             self._pause()
 
     def wait(self) -> dict[str, str | None]:
         self._pause()
         if (states := self._states()) is None:
             return {}
+        self._any_started |= any(states[name][0] != "PENDING" for name in self._last_sound if name in states)
         ended: dict[str, str | None] = {}
         for name, last_sound in self._last_sound.items():
             # Slurm forgets a job some minutes after its end.
             state, reason = states.get(name, ("COMPLETED", ""))
-            if state in CUT_SHORT:
+            if state == "FAILED" and name in self._logs and not self._logs[name].exists():
+                ended[name] = "its Slurm job failed and left no log; do the nodes see the study's folder?"
+            elif state in CUT_SHORT:
                 ended[name] = CUT_SHORT[state]
             elif state == "PENDING" and IMPOSSIBLE.search(reason):
-                raise StudyError(f"Slurm will never start a job with the executor's settings: {reason}")
+                # After a job has started, the cause is a passing one, such as drained nodes.
+                if not self._any_started or time.monotonic() - last_sound > self._settings.patience:
+                    raise StudyError(f"Slurm cannot start a job with the executor's settings: {reason}")
             elif not STUCK.search(f"{state} {reason}"):
                 self._last_sound[name] = time.monotonic()
             elif time.monotonic() - last_sound > self._settings.patience:
@@ -132,6 +168,7 @@ class SlurmQueue(Queue):
                 ended[name] = f"its Slurm job was stuck for {self._settings.patience:g} s ({state}, {reason})"
         for name in ended:
             del self._last_sound[name]
+            self._logs.pop(name, None)
             self._last_news = time.monotonic()
         return ended
 
@@ -207,8 +244,7 @@ def _cancel(name: str) -> None:
 
 
 def _call(command: Sequence[str], script: str = "") -> str:
-    # A user's defaults for these could hide our jobs, or wait for an answer.
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(HARMFUL_VARIABLES)}
     try:
         done = subprocess.run(
             command, input=os.fsencode(script), capture_output=True, env=environment, timeout=COMMAND_SECONDS

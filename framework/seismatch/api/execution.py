@@ -65,7 +65,7 @@ class Executor(Component):
     timeout: PositiveFloat | None = None
     """Seconds after which a run is stopped and counts as failed. Time in a queue does not count."""
     retries: NonNegativeInt = 1
-    """Further attempts at a run that crashed or was killed."""
+    """Further attempts at a run that crashed, timed out, was killed or left its output short."""
 
     @abstractmethod
     def open(self, study: str) -> Queue:

@@ -50,6 +50,7 @@ class ExternalRuns:
     def __enter__(self) -> Self:
         identity = bytes(self._study.resolve()) + b"%d" % self._study.stat().st_ino
         self._token = hashlib.sha256(identity).hexdigest()[:24]
+        self._own_folders = [path for name in ("runs", "logs") if not (path := self._study / name).exists()]
         self._queue = self._executor.open(self._token)
         self._take_over()
         return self
@@ -60,9 +61,9 @@ class ExternalRuns:
         finally:
             while self._flights:
                 self._flights.popitem()[1].discard()
-            for folder in ("runs", "logs"):
+            for folder in self._own_folders:
                 with suppress(OSError):
-                    (self._study / folder).rmdir()
+                    folder.rmdir()
 
     def run(self, workload: Workload, tasks: Sequence[Task]) -> Iterator[tuple[Task, Failure | None]]:
         """Yields each task once: when its result is stored, or when it has failed for good."""

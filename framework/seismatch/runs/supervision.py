@@ -68,7 +68,7 @@ def _wait(child: int, signals: int, timeout: float | None, wanted: Callable[[], 
             return Outcome("crashed", f"killed by signal {number} ({signal.strsignal(number)})")
         if ended:
             return Outcome("crashed", f"exited with status {os.WEXITSTATUS(status)} and no result")
-    return Outcome("failed", f"timed out after {timeout:g} s")
+    return Outcome("crashed", f"timed out after {timeout:g} s")
 
 
 def _end_descendants(group: int) -> None:
