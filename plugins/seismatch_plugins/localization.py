@@ -57,19 +57,19 @@ class FixedTaper(NoTaper):
 class ProjectedTaper(NoTaper):
     """T between the current parameters and the gain's projected data."""
 
-    def __init__(self, settings: "Correlation", seeds: Mapping[str, int], threads: int) -> None:
+    def __init__(self, taus: Mapping[str, float], hard: bool, threads: int) -> None:
         super().__init__(threads)
-        self.settings, self.seeds = settings, seeds
+        self.taus, self.hard = taus, hard
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        if group not in self.seeds:
+        if group not in self.taus:
             return super().increment(group, parameters, gain)
-        data = tapers.standardized(gain.weights, parameters.dtype).T
-        tau = self.settings.thresholds(parameters, data, self.seeds[group], self.threads)
         with tiles.serial_blas():
             innovations = self.projected_innovations(gain)
-        hard = self.settings.taper == "hard"
-        return tapered_gain.projected_move(parameters, gain.weights, innovations, tau, hard, self.threads)
+        tau = self.taus[group]
+        return tapered_gain.projected_move(
+            parameters, gain.weights, innovations, tau, self.hard, self.threads
+        )
 
 
 class NoLocalization(Localization):
@@ -90,7 +90,7 @@ class Correlation(Localization):
     taper: Literal["soft", "hard"] = "soft"
     """`soft` fades with the correlation. `hard` is 1 above the threshold and 0 below, and is faster."""
     threshold: float | None = Field(None, gt=0, le=tapers.HIGHEST_THRESHOLD)
-    """The correlation that counts as real. By default it is measured on shuffled members."""
+    """The correlation that counts as real. By default √(2 ln n / (N − 1)), for n parameters and N members."""
     projected: bool = False
     """Taper against the gain's few projected data, anew at each step. Much cheaper, and much cruder."""
     threads: PositiveInt | None = None
@@ -100,41 +100,32 @@ class Correlation(Localization):
         if self.threshold is not None or not sizes:
             return
         name = max(sizes, key=sizes.__getitem__)
-        tau = tapers.nominal_threshold(members, sizes[name])
+        tau = tapers.chance_threshold(members, sizes[name])
         if tau > tapers.HIGHEST_THRESHOLD:
-            needed = ceil(members * (tau / tapers.HIGHEST_THRESHOLD) ** 2)
+            needed = 1 + ceil((members - 1) * (tau / tapers.HIGHEST_THRESHOLD) ** 2)
             raise InputError(
                 f"with {members} members, only correlations above {tau:.2f} stand out from chance for {name} "
                 f"(the limit is {tapers.HIGHEST_THRESHOLD}), so almost nothing would move: raise ensemble_size "
                 f"to {needed} or more, set a lower `threshold`, or use `localization: {{use: none}}`"
             )
 
-    def thresholds(self, parameters: Array, data: Array, seed: int, threads: int) -> Array:
-        """τ between one group and each row of the standardized `data`."""
-        members, size = parameters.shape
-        if self.threshold is not None or size < tapers.SMALL_GROUP:
-            fixed = self.threshold or min(tapers.nominal_threshold(members, size), tapers.HIGHEST_THRESHOLD)
-            return np.broadcast_to(fixed, len(data))
-        shuffled = tapers.shuffled_sample(parameters, np.random.default_rng(seed))
-        blocks = [data[rows].T for rows in tiles.spans(len(data), 256)]
-        found = tiles.map_tiles(lambda block: tapers.noise_threshold(shuffled, block, size), blocks, threads)
-        return np.concatenate([np.empty(0), *found])
+    def _tau(self, members: int, size: int) -> float:
+        # Failed members may have pushed it past the limit since `check`.
+        return self.threshold or min(tapers.chance_threshold(members, size), tapers.HIGHEST_THRESHOLD)
 
     def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
-        threads = self.threads or tiles.usable_threads()
-        seeds = {name: int(rng.integers(2**63)) for name in sorted(set(prior.parameters) - untapered)}
+        threads, hard = self.threads or tiles.usable_threads(), self.taper == "hard"
+        tapered = {name: group for name, group in prior.parameters.items() if name not in untapered}
+        taus = {name: self._tau(*group.shape) for name, group in tapered.items()}
         if self.projected:
-            return ProjectedTaper(self, seeds, threads)
-        dtypes = {prior.parameters[name].dtype for name in seeds}
+            return ProjectedTaper(taus, hard, threads)
+        dtypes = {group.dtype for group in tapered.values()}
         data = {dtype: tapers.standardized_rows(prior.misfit, dtype) for dtype in dtypes}
         allowance = tapered_gain.Allowance(KEPT_BYTES)
-        groups = {}
-        for name, seed in seeds.items():
-            group = prior.parameters[name]
-            tau = self.thresholds(group, data[group.dtype], seed, threads)
-            groups[name] = tapered_gain.PriorTaper(
-                group, data[group.dtype], tau, self.taper == "hard", allowance
-            )
+        groups = {
+            name: tapered_gain.PriorTaper(group, data[group.dtype], taus[name], hard, allowance)
+            for name, group in tapered.items()
+        }
         return FixedTaper(groups, threads)
 
 

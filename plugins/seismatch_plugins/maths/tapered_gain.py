@@ -45,10 +45,10 @@ class PriorTaper:
     prior: Array
     data: Array
     """Standardized, (data, members)."""
-    tau: Array
+    tau: float
     hard: bool
     allowance: Allowance
-    tile: tuple[int, int] = (256, 256)
+    tile: tuple[int, int] = (1024, 256)
     """Data and parameters."""
     kept: dict[int, Any] = field(default_factory=dict)
 
@@ -59,19 +59,16 @@ class PriorTaper:
         """A narrow tile takes more data at a time."""
         return spans(count, self.tile[0] * self.tile[1] // (columns.stop - columns.start))
 
-    def _correlations(self, columns: slice) -> Iterator[tuple[slice, Array]]:
+    def _tapers(self, columns: slice) -> Iterator[tuple[slice, Array]]:
         parameters = tapers.standardized(self.prior[:, columns])
         for rows in self._rows(len(self.data), columns):
-            yield rows, self.data[rows] @ parameters
+            yield rows, _taper(self.data[rows], parameters, self.tau, self.hard, self.prior.shape[1])
 
     def _soft(self, columns: slice) -> Blocks:
         if columns.start in self.kept:
             return self.kept[columns.start]
         size = self.prior.shape[1]
-        blocks = (
-            (rows, tapers.soft_taper(rho, self.tau[rows], size < tapers.SMALL_GROUP))
-            for rows, rho in self._correlations(columns)
-        )
+        blocks = self._tapers(columns)
         per_parameter = len(self.data) * self.prior.itemsize
         # Keeping a sliver of a large taper would cost memory and save nothing.
         worthwhile = size * per_parameter <= 2**26
@@ -86,15 +83,18 @@ class PriorTaper:
 
     def _touched(self, columns: slice) -> tuple[Array, Array]:
         """The data that any parameter of the tile passes τ with, and their rows of T as bits."""
-        blocks = self._correlations(columns)
-        bits = np.vstack(
-            [np.packbits(tapers.hard_taper(rho, self.tau[rows]), axis=1) for rows, rho in blocks]
-        )
+        bits = np.vstack([np.packbits(T, axis=1) for _, T in self._tapers(columns)])
         touched = np.flatnonzero(bits.any(axis=1)).astype(np.int32)
         found = touched, bits[touched]
         if self.allowance.take(sum(array.nbytes for array in found)):
             self.kept[columns.start] = found
         return found
+
+
+def _taper(data: Array, parameters: Array, tau: float, hard: bool, group_size: int) -> Array:
+    if hard:
+        return tapers.hard_taper(data, parameters, tau)
+    return tapers.soft_taper(data, parameters, tau, group_size < tapers.SMALL_GROUP)
 
 
 def _by_tiles(move: Callable[[slice, Array], Array], parameters: Array, width: int, threads: int) -> Array:
@@ -133,16 +133,14 @@ def tapered_move(
 
 
 def projected_move(
-    parameters: Array, weights: Array, innovations: Array, tau: Array, hard: bool, threads: int
+    parameters: Array, weights: Array, innovations: Array, tau: float, hard: bool, threads: int
 ) -> Array:
     """(T ∘ AᵀW) UᵀR, with T from the parameters' correlation with W. `innovations` is R U."""
     data = tapers.standardized(weights, parameters.dtype).T
     weights, innovations = weights.astype(parameters.dtype), innovations.astype(parameters.dtype)
-    small = parameters.shape[1] < tapers.SMALL_GROUP
 
     def move(columns: slice, anomalies: Array) -> Array:
-        rho = data @ tapers.standardized(parameters[:, columns])
-        T = tapers.hard_taper(rho, tau) if hard else tapers.soft_taper(rho, tau, small)
+        T = _taper(data, tapers.standardized(parameters[:, columns]), tau, hard, parameters.shape[1])
         return innovations @ (T * (weights.T @ anomalies))
 
     return _by_tiles(move, parameters, WIDE, threads)

@@ -1,8 +1,11 @@
 """Tapers from ensemble correlations ρ between parameters and data.
 
-    τ = σ √(2 ln n), with σ = median|ρ of shuffled members| / 0.6745, for a group of n parameters
+    τ = σ √(2 ln n), for a group of n parameters
     hard: T = 1 where |ρ| > τ
     soft: T = Gaspari-Cohn((1 − |ρ|) / (1 − τ))
+
+σ is the spread of ρ when the N members are shuffled. Over all shuffles it is 1/√(N − 1) exactly, whatever
+the values, so none has to be drawn.
 
 Ensembles are (members, size). Correlations and tapers are (data, parameters).
 """
@@ -10,17 +13,15 @@ Ensembles are (members, size). Correlations and tapers are (data, parameters).
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from seismatch_plugins.maths.tiles import spans
 
 Array = NDArray[Any]
 
-MEDIAN_OF_NORMAL = 0.6745
 HIGHEST_THRESHOLD = 0.8
 SMALL_GROUP = 90  # Below this size √(2 ln n) falls under 3, which then takes its place.
-SHUFFLED = 1024  # Parameters behind each median, which fixes τ within 4 %.
+UNIT = 12**-0.2  # Of z, so that Gaspari-Cohn's outer branch (z − 2)⁴ (z + 2 − 1/2z) / 12 needs no factor.
 
 
 def standardized(ensemble: Array, dtype: Any = None) -> Array:
@@ -41,62 +42,44 @@ def standardized_rows(ensemble: Array, dtype: Any) -> Array:
     return rows
 
 
-def nominal_threshold(members: int, size: int) -> float:
-    """τ for σ = 1/√N."""
-    return float(np.sqrt(2 * np.log(max(size, SMALL_GROUP)) / members))
+def chance_threshold(members: int, size: int) -> float:
+    """τ for a group of this size."""
+    return float(np.sqrt(2 * np.log(max(size, SMALL_GROUP)) / (members - 1)))
 
 
-def shuffled_sample(parameters: Array, rng: Generator) -> Array:
-    """Standardized parameters, drawn from those with spread, each shuffled so that no member stays."""
-    varying = np.flatnonzero(np.ptp(parameters, axis=0) > 0)
-    sample = standardized(parameters[:, rng.choice(varying if len(varying) else 1, SHUFFLED)])
-    order = rng.permuted(np.tile(np.arange(len(sample))[:, None], SHUFFLED), axis=0)
-    shuffled = np.empty_like(sample)
-    np.put_along_axis(shuffled, order, np.take_along_axis(sample, np.roll(order, 1, axis=0), 0), 0)
-    return shuffled
+def hard_taper(data: Array, parameters: Array, tau: float) -> Array:
+    """Booleans, from standardized `data` (data, members) and `parameters` (members, parameters)."""
+    rho = data @ parameters
+    return np.abs(rho, out=rho) > tau
 
 
-def noise_threshold(shuffled: Array, data: Array, size: int) -> Array:
-    """τ for each standardized datum, a column of `data`, and a group of this size."""
-    noise = np.abs(data.T @ shuffled)
-    middle = noise.shape[1] // 2
-    noise.partition(middle, axis=1)
-    tau = noise[:, middle].astype(np.float64) / MEDIAN_OF_NORMAL * np.sqrt(2 * np.log(size))
-    return np.minimum(np.where(tau > 0, tau, nominal_threshold(len(data), size)), HIGHEST_THRESHOLD)
-
-
-def gaspari_cohn(z: Array) -> Array:
-    """The fifth-order taper: 1 up to z = 0, 5/24 at 1 and 0 from 2. It overwrites `z`."""
-    # Nearly all correlations are noise, with z above 1, so only that branch runs on everything.
-    near = np.flatnonzero(z < 1)
-    x = np.maximum(z.ravel()[near], 0)
-    np.clip(z, 1, 2, out=z)
-    taper = np.divide(-1 / 24, z)
-    taper += 1 / 6
-    z *= 1 / 12
-    taper += z
-    z -= 1 / 6
-    z *= 12
-    np.square(z, out=z)
-    np.square(z, out=z)
-    taper *= z
-    taper.ravel()[near] = 1 + x * x * (-5 / 3 + x * (5 / 8 + x * (1 / 2 - x / 4)))
-    return taper
-
-
-def soft_taper(correlation: Array, tau: Array, small: bool) -> Array:
-    """`tau` has one value per row. It overwrites `correlation`.
+def soft_taper(data: Array, parameters: Array, tau: float, small: bool) -> Array:
+    """As `hard_taper`, fading with |ρ|.
 
     The published form reaches 1 only at |ρ| = 1, which a scalar among several never has, so it would
     hold back even a well-determined one. For a `small` group it is therefore 1 from |ρ| = τ.
     """
-    top, width = (tau, tau / 2) if small else (np.ones_like(tau), 1 - tau)
-    z = np.abs(correlation, out=correlation)
-    np.subtract(top.astype(z.dtype)[:, None], z, out=z)
-    z *= (1 / width).astype(z.dtype)[:, None]
-    return gaspari_cohn(z)
+    top, width = (tau, tau / 2) if small else (1.0, 1 - tau)
+    # Every pass over the tile counts, so the scale goes into the product.
+    x = data @ (parameters * (UNIT / width))
+    np.subtract(top * UNIT / width, np.abs(x, out=x), out=x)
+    if top > 2 * width:
+        x.clip(0, 2 * UNIT, out=x)
+    return _gaspari_cohn(x)
 
 
-def hard_taper(correlation: Array, tau: Array) -> Array:
-    """Booleans. `tau` has one value per row. It overwrites `correlation`."""
-    return np.abs(correlation, out=correlation) > tau.astype(correlation.dtype)[:, None]
+def _gaspari_cohn(x: Array) -> Array:
+    """Of z = x / UNIT, up to 2: it is 1 up to z = 0, 5/24 at 1 and 0 at 2. It overwrites `x`."""
+    # Nearly all correlations are noise, with z above 1, so only that branch runs on everything.
+    near = np.flatnonzero(x < UNIT)
+    z = (x.take(near) / UNIT).clip(0, 1)
+    with np.errstate(divide="ignore"):
+        taper = np.divide(-(UNIT**2) / 2, x)
+    taper += x
+    taper += 2 * UNIT
+    x -= 2 * UNIT
+    np.square(x, out=x)
+    np.square(x, out=x)
+    taper *= x
+    taper.ravel()[near] = 1 + z * z * (-5 / 3 + z * (5 / 8 + z * (1 / 2 - z / 4)))
+    return taper
