@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -44,8 +44,8 @@ class Table:
     notes: list[Fault]
     """Lines of text among the rows."""
 
-    def column(self, *names: str) -> list[Cell]:
-        return [row.cells.get(name, "") for name in names for row in self.rows]
+    def column(self, name: str) -> list[Cell]:
+        return [row.cells.get(name, "") for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def read_text(path: Path) -> str:
 
 
 def _splittings(path: Path) -> dict[str, Rows]:
-    text = read_text(path)
-    if text.count("\n") > 2 * MAX_ROWS:
+    text = read_text(path).rstrip(SEPARATORS + "\n")
+    if text.count("\n") > MAX_ROWS + TITLE_ROWS:
         raise InputError(f"a table may have at most {MAX_ROWS:,} rows", str(path))
     return {separator: _lines(text, separator) for separator in SEPARATORS}
 
@@ -165,12 +165,14 @@ def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layou
         positions[column], units[column] = position, (unit[1] or unit[2] or "").strip() if unit else ""
     table, faults = Table(units, [], separator, []), []
     for line, cells in rows:
-        place, width = f"{origin}:{line}", len(cells)
+        place = f"{origin}:{line}"
         cells = _trimmed(_rejoined(cells, len(headings)) if separator == "," else cells)
         if not cells or cells == headings or str(cells[0]).startswith(("#", "--")):
             continue
-        if separator and (problem := _misfit(cells, width, len(headings), separator)):
+        if separator and (problem := _misfit(cells, len(headings), separator)):
             faults.append(Fault(problem, place))
+        elif line == header[0] + 1 and _is_units(cells, positions[layout.required[0]]):
+            units |= {c: str(cells[n]).strip("()[]") for c, n in positions.items() if cells[n : n + 1]}
         elif len(cells) == 1:
             table.notes.append(Fault(f"a line of text, with no data: {str(cells[0])[:60]!r}", place))
         else:
@@ -183,7 +185,13 @@ def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layou
     return table
 
 
-def _misfit(cells: list[Cell], width: int, columns: int, separator: str) -> str:
+def _is_units(cells: list[Cell], key: int) -> bool:
+    """Whether a row under the header has no key, and no cell that could be a number or a date."""
+    numeric = any(re.match(r"[+.-]?\d", str(cell)) for cell in cells)
+    return not numeric and cells[key : key + 1] in ([], [""], ["-"])
+
+
+def _misfit(cells: list[Cell], columns: int, separator: str) -> str:
     if len(cells) > columns:
         hint = ". A decimal comma needs quotes, or semicolons between the columns" * (separator == ",")
         return f"this row has {len(cells)} cells, and the header {columns}{hint}"
@@ -191,8 +199,8 @@ def _misfit(cells: list[Cell], width: int, columns: int, separator: str) -> str:
         return f"this row has {len(cells)} cells, and the header {columns}"
     if any(str(cell).count("\n") and str(cell).count(separator) >= columns - 1 for cell in cells):
         return "a quotation mark opens here, and swallows the rows that follow"
-    if width < columns and any(str(cells[0]).count(other) >= 2 for other in ",;\t" if other != separator):
-        return "" if len(cells) > 1 else f"this row is not separated by {separator!r}, as the header is"
+    if len(cells) == 1 and any(str(cells[0]).count(other) >= 2 for other in ",;\t"):
+        return f"this row is not separated by {separator!r}, as the header is"
     return ""
 
 
@@ -206,10 +214,6 @@ def _rejoined(cells: list[Cell], columns: int) -> list[Cell]:
     """Mends a key such as BPR:1,2,3 that was typed without quotes."""
     if len(cells) > columns:
         for n in range(min(columns, len(cells) - 2)):
-            if re.fullmatch(r"[A-Za-z].*:\d+,\d+,\d+", key := _joined(cells[n : n + 3])):
+            if re.fullmatch(r"[A-Za-z].*:\d+,\d+,\d+", key := ",".join(map(str, cells[n : n + 3]))):
                 return [*cells[:n], key, *cells[n + 3 :]]
     return cells
-
-
-def _joined(cells: Iterable[Cell]) -> str:
-    return ",".join(map(str, cells))

@@ -20,14 +20,25 @@ class StoredField(FieldParameter):
     """(files, cells), in the Gaussian space."""
     numbers: list[int]
     """The realization number in each file's name."""
+    partners: list["StoredField"]
+    """Earlier fields from the same realizations."""
 
     def draw(self, rng: Generator, member: int | None, earlier: Mapping[str, Array]) -> Array:
         count = len(self.scores)
         if member is None:
-            return rng.standard_normal(count) @ self.scores / np.sqrt(count - 1)
+            return self._blend(rng, earlier) @ self.scores / np.sqrt(count - 1)
         if member >= count:
             raise InputError(f"{self.name} has files for only {count} members: lower ensemble_size to that")
         return self.scores[member].astype(float)
+
+    def _blend(self, rng: Generator, earlier: Mapping[str, Array]) -> Array:
+        """A truth is a random blend of the files. All fields share it, which keeps their correlation."""
+        weights = rng.standard_normal(count := len(self.scores))
+        if partners := [field for field in self.partners if field.name in earlier]:
+            known = np.hstack([field.scores for field in partners]).T / np.sqrt(count - 1)
+            drawn = np.concatenate([earlier[field.name] for field in partners])
+            weights += np.linalg.lstsq(known, drawn - known @ weights, rcond=1e-5)[0]
+        return weights
 
 
 class EnsembleFiles(FieldPrior):
@@ -99,5 +110,6 @@ class EnsembleFiles(FieldPrior):
             bounds=bounds,
             scores=scores,
             numbers=list(paths),
+            partners=[p for p in earlier.values() if isinstance(p, StoredField) and p.numbers == list(paths)],
         )
         return [field]

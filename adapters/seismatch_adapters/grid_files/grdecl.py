@@ -31,7 +31,9 @@ def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> A
             raise InputError(f"{keyword} {problem}", _place(path, text, position))
         spans[keyword], position = (position, end), end
     start, end = spans[choose(list(spans))]
-    words = text[start:end].replace("D", "E").replace("d", "e").split()
+    # A comma between two digits may be a decimal comma, and is left to be refused.
+    body = re.sub(r",(?!\d)", " ", text[start:end])
+    words = body.replace("D", "E").replace("d", "e").split()
     try:
         return np.array(words, float)
     except ValueError:
@@ -42,7 +44,7 @@ def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> A
         try:
             counts[index], values[index] = np.uint32(count if star else 1), float(value or "nan")
         except (ValueError, OverflowError):
-            original = list(re.finditer(r"\S+", text[start:end]))[index]
+            original = list(re.finditer(r"\S+", body))[index]
             place = _place(path, text, start + original.start())
             raise InputError(f"{original[0][:40]} is not a number with a decimal point", place) from None
     if counts.sum() > grid.active.size:
@@ -57,9 +59,9 @@ def _place(path: Path, text: str, position: int) -> str:
 
 
 def write_grdecl(path: Path, grid: Grid, fields: Mapping[str, Array]) -> None:
-    """Inactive cells get 0."""
+    """Inactive cells, and those with no value, get 0."""
     with path.open("w", encoding="utf-8") as file:
         for name, values in fields.items():
-            words = [f"{value:.9g}" for value in grid.box(values, 0.0).ravel().tolist()]
+            words = [f"{value:.9g}" for value in grid.box(np.nan_to_num(values), 0.0).ravel().tolist()]
             lines = (" ".join(words[n : n + VALUES_PER_LINE]) for n in range(0, len(words), VALUES_PER_LINE))
             file.write("\n".join([name, *lines, "/\n\n"]))

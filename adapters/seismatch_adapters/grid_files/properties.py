@@ -15,6 +15,7 @@ MARKERS = (9999900.0, -9999900.0, -999.25, -999.0, -9999.0, -99999.0)
 HUGE = 1e29
 GEOMETRY = {"SPECGRID", "DIMENS", "COORD", "ZCORN", "COORDSYS", "MAPAXES", "MAPUNITS", "GRIDUNIT", "GDORIENT"}
 GEOMETRY |= {"FILEUNIT", "PINCH"}
+DECK_PROPERTIES = {"PORO", "NTG", "PERMX", "PERMY", "PERMZ", "MULTX", "MULTY", "MULTZ", "MULTPV", "SWATINIT"}
 NUMPY_SUFFIXES = (".npy", ".npz")
 
 
@@ -45,9 +46,12 @@ def chooser(path: Path, name: str | None, usual: str = "") -> Callable[[list[str
             if found.casefold() == (name or usual).casefold():
                 return found
         names = [found for found in names if found != "ACTNUM"] or names
-        if name is None and len(names) == 1:
-            return names[0]
         held = f"this file holds {', '.join(names) or 'no property'}"
+        if name is None and len(names) == 1:
+            if {names[0].upper(), usual.upper()} <= DECK_PROPERTIES:
+                message = f"{held}, and not {usual}: if that is meant, set `property: {names[0]}`"
+                raise InputError(message, str(path))
+            return names[0]
         advice = ": say which with `property`" if names else ""
         raise InputError(f"{held}, and not {name}" if name else held + advice, str(path))
 

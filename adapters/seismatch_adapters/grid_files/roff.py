@@ -30,7 +30,7 @@ def read_roff(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> Arr
 
 
 def write_roff(path: Path, grid: Grid, fields: Mapping[str, Array]) -> None:
-    """Inactive cells are undefined."""
+    """Inactive cells, and those with no value, are undefined."""
     import roffio
 
     nx, ny, nz = grid.shape
@@ -39,6 +39,6 @@ def write_roff(path: Path, grid: Grid, fields: Mapping[str, Array]) -> None:
         ("dimensions", {"nX": nx, "nY": ny, "nZ": nz}),
     ]
     for name, values in fields.items():
-        data = grid.box(values, UNDEFINED)[::-1].T.astype(np.float32).ravel()
+        data = grid.box(np.nan_to_num(values, nan=UNDEFINED), UNDEFINED)[::-1].T.astype(np.float32).ravel()
         tags.append(("parameter", {"name": name, "data": data}))
     roffio.write(path, tags)

@@ -1,7 +1,7 @@
 """Numbers and dates in a table's cells. What one cell leaves open, the others may settle."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from math import isfinite, nan
 from typing import Literal
@@ -39,15 +39,21 @@ def _readings(text: str) -> dict[Decimal, float]:
 
 
 class Numbers:
-    def __init__(self, cells: Sequence[Cell], separator: str, decimal: Decimal | None) -> None:
-        texts = {cell.removesuffix("%") for cell in cells if isinstance(cell, str)}
-        self.readings = {text: _readings(text) for text in texts}
+    def __init__(
+        self, columns: Mapping[str, Sequence[Cell]], separator: str, decimal: Decimal | None
+    ) -> None:
         self.stated, self.separator = decimal, separator
-        self.proven = {mark for found in self.readings.values() if len(found) == 1 for mark in found}
-        self.ungrouped = any(re.match(r"[+-]?\d{4}", text) for text in texts)
+        self.readings: dict[str, dict[Decimal, float]] = {}
+        self.proven: dict[str, set[Decimal]] = {}
+        for name, cells in columns.items():
+            readings = {
+                text: _readings(text) for text in {c.removesuffix("%") for c in cells if isinstance(c, str)}
+            }
+            self.proven[name] = {mark for found in readings.values() if len(found) == 1 for mark in found}
+            self.readings |= readings
 
     def read(self, cell: Cell, what: str) -> float:
-        """NaN for a blank. Raises ValueError."""
+        """A cell of the column `what`. NaN for a blank. Raises ValueError."""
         if is_blank(cell):
             return nan
         if isinstance(cell, float):
@@ -61,23 +67,23 @@ class Numbers:
             raise ValueError(f"the {what} {cell!r} is not a number with a decimal {self.stated}")
         if self.stated or len(set(found.values())) == 1:
             return found[self.stated or next(iter(found))]
-        if mark := self._settle("comma" if "," in cell else "point"):
+        if mark := self._settle("comma" if "," in cell else "point", what):
             return found[mark]
         choices = f"{found['point']:.10g} (`decimal: point`) or {found['comma']:.10g} (`decimal: comma`)"
         raise ValueError(f"the {what} {cell!r} could be {choices}: set one")
 
-    def _settle(self, written: Decimal) -> Decimal | None:
+    def _settle(self, written: Decimal, column: str) -> Decimal | None:
         """The decimal mark of a number such as 1,234, whose one mark might also group thousands."""
+        hints = set[Decimal]().union(*self.proven.values())
         # Spreadsheets put semicolons between columns exactly where the comma is the decimal mark.
-        semicolons = self.separator == ";"
-        hints = set(self.proven)
-        if self.ungrouped and not hints:
-            return written
-        if written == "comma" and semicolons:
+        if self.separator == ";" and written == "comma":
             hints.add("comma")
-        if written == "point" and not semicolons and not hints:
+        if self.separator != ";" and written == "point":
             hints.add("point")
-        return hints.pop() if len(hints) == 1 else None
+        if hints == {written}:
+            return written
+        # A factor of 1,000 takes proof from the same column, since columns may come from different sources.
+        return hints.pop() if len(hints) == 1 and self.proven[column] else None
 
 
 class Dates:
@@ -97,6 +103,8 @@ class Dates:
         return self.known[cell]
 
     def _parse(self, cell: Cell) -> datetime:
+        if cell == "":
+            raise ValueError("this row has no date")
         if isinstance(cell, float) and not 1e7 < cell < 1e8:
             raise ValueError(f"{cell:g} is a number, not a date: format the column as dates")
         if isinstance(cell, datetime) and self.swapped and cell.day != cell.month:

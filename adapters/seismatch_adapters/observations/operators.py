@@ -1,4 +1,4 @@
-"""Sparse matrices that turn cell values into what a survey sees. Each row sums to 1.
+"""Sparse matrices that turn cell values into what a survey sees.
 
 A resolution is the full width at half maximum of a Gaussian, which is cut at three standard deviations.
 """
@@ -45,8 +45,12 @@ def column_means(grid: Grid, first: int, last: int) -> tuple[Array, Any]:
     return points, _normalized(_thickness(grid)[cells], rows, cells, (points.sum(), grid.size))
 
 
-def vertical_smoothing(grid: Grid, resolution: float) -> Any:
-    """Along each column, with the Gaussian integrated over each cell's thickness."""
+def vertical_smoothing(grid: Grid, resolution: float, zero_outside: bool = False) -> Any:
+    """Along each column, with the Gaussian integrated over each cell's thickness.
+
+    Rock outside the active cells counts as 0 if `zero_outside`, and otherwise as like the cells near it.
+    """
+    from scipy import sparse
     from scipy.special import ndtr
 
     std, depth, half = resolution / WIDTH_PER_STD, grid.centres[:, 2], _thickness(grid) / 2
@@ -66,6 +70,8 @@ def vertical_smoothing(grid: Grid, resolution: float) -> Any:
     seeing, seen = np.concatenate(rows), np.concatenate(columns)
     offset = depth[seen] - depth[seeing]
     weights = ndtr((offset + half[seen]) / std) - ndtr((offset - half[seen]) / std)
+    if zero_outside:
+        return sparse.csr_array((weights, (seeing, seen)), (grid.size, grid.size))
     return _normalized(weights, seeing, seen, (grid.size, grid.size))
 
 

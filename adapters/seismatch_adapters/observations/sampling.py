@@ -34,14 +34,19 @@ def sample_cube(path: Path, grid: Grid, metres_per_depth_unit: float, zero_is_bl
 
     with reading(path, "SEG-Y"), warnings.catch_warnings(action="ignore"):
         cube = xtgeo.cube_from_file(path, fformat="segy")
-    cube.values[cube.traceidcodes == DEAD_TRACE] = np.nan
-    nodes, positions = _Nodes(cube.values, zero_is_blank), grid.centres / grid.metres_per_unit
+    positions = grid.centres / grid.metres_per_unit
     lateral = _indices(cube, positions)
     _check_overlap(path, cube, lateral, positions)
+    # A survey may be far larger than the model.
+    window = tuple(slice(max(int(index.min()), 0), int(index.max()) + 2) for index in lateral)
+    lateral = [index - part.start for index, part in zip(lateral, window, strict=True)]
+    dead = cube.traceidcodes[window] == DEAD_TRACE
+    nodes = _Nodes(np.where(dead[..., None], np.nan, cube.values[window]), zero_is_blank)
     top, step = cube.zori * metres_per_depth_unit, cube.zinc * metres_per_depth_unit
     depth, bottom = grid.centres[:, 2], top + step * (cube.nlay - 1)
     if not ((depth >= top) & (depth <= bottom)).any():
-        spans = f"the cube spans depths of {top:g} to {bottom:g} m, and the grid {depth.min():g} to {depth.max():g} m"
+        spans = f"the cube spans depths of {top:g} to {bottom:g} m"
+        spans += f", and the grid {depth.min():g} to {depth.max():g} m"
         raise InputError(f"{spans}. Depth must be positive downwards, in `depth_unit`", str(path))
     count = int(np.clip(np.ceil(2 * grid.thickness.max() / step), 1, MOST_SAMPLES_PER_CELL))
     shares = (np.arange(count) + 0.5) / count - 0.5
@@ -80,5 +85,6 @@ def _check_overlap(path: Path, lattice: Any, indices: list[Array], positions: Ar
     i, j = indices
     if not ((i > -0.5) & (i < lattice.ncol - 0.5) & (j > -0.5) & (j < lattice.nrow - 0.5)).any():
         x, y = positions[:, :2].mean(axis=0)
-        where = f"its origin is at ({lattice.xori:.0f}, {lattice.yori:.0f}), the grid's centre at ({x:.0f}, {y:.0f})"
+        where = f"its origin is at ({lattice.xori:.0f}, {lattice.yori:.0f})"
+        where += f", and the grid's centre at ({x:.0f}, {y:.0f})"
         raise InputError(f"this file lies outside the grid: {where}", str(path))

@@ -43,7 +43,7 @@ class SurveyFile(Settings):
     base: Time | None = None
     """If given, the values are the difference between the two dates."""
     file: InputFile | None = None
-    """A GRDECL, ROFF, npy or npz property, a SEG-Y cube in depth, or an Irap or ZMAP map. A twin needs none."""
+    """A GRDECL, ROFF, npy or npz property, a SEG-Y cube, or an Irap or ZMAP map. A twin needs none."""
     property: str | None = None
     """The name to read in a file that holds several properties."""
     error: Error | None = None
@@ -76,7 +76,7 @@ class Seismic(ObservationReader):
     attribute: str = "impedance"
     """An output of the rock physics (`impedance`, `vp`, `vs`, `density`) or a state, such as `pressure`."""
     unit: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
-    """Of values and errors, such as `kg/m2/s`, `m/s*g/cc` or `ft/s*g/cc`. Files need it. Twins default to SI."""
+    """Of values and errors, such as `kg/m2/s`, `m/s*g/cc` or `ft/s*g/cc`. Only twins default to SI."""
     surveys: list[SurveyFile] = Field(min_length=1, max_length=MAX_SURVEYS)
     """One entry a survey."""
     sign: Literal["monitor_minus_base", "base_minus_monitor"] | None = None
@@ -91,14 +91,18 @@ class Seismic(ObservationReader):
     """Predictions are smoothed by a Gaussian this wide at half its height, in the model's unit of length."""
     lateral_resolution: NonNegativeFloat = 0.0
     """The same along each layer."""
+    surroundings: Literal["alike", "unchanged"] = "alike"
+    """What vertical smoothing assumes outside the active cells. `unchanged` is for differences alone."""
     depth_unit: Literal["m", "ft"] | None = None
     """The vertical axis of SEG-Y files. They need it, since their headers do not tell depth from time."""
 
     @model_validator(mode="after")
-    def _distinct_surveys(self) -> Self:
+    def _possible_surveys(self) -> Self:
         dates = [(survey.date, survey.base) for survey in self.surveys]
         if twice := [date for date, base in dates if dates.count((date, base)) > 1]:
             raise ValueError(f"the survey of {format_time(twice[0])} is listed twice")
+        if self.surroundings == "unchanged" and any(base is None for _, base in dates):
+            raise ValueError("unchanged surroundings need every survey to have a base")
         return self
 
     def read(self, model: Model, synthetic: bool) -> SeismicData:
@@ -166,9 +170,11 @@ class Seismic(ObservationReader):
     def _operator(self, layout: Layout, kept: Array) -> Any:
         grid, operator = layout.grid, layout.gather
         if self.vertical_resolution:
-            operator = operator @ operators.vertical_smoothing(
-                grid, self.vertical_resolution * grid.metres_per_unit
+            metres, zero_outside = (
+                self.vertical_resolution * grid.metres_per_unit,
+                self.surroundings == "unchanged",
             )
+            operator = operator @ operators.vertical_smoothing(grid, metres, zero_outside)
         rows = operators.selection(np.flatnonzero(kept), len(kept))
         if self.lateral_resolution:
             positions, layers = layout.gather @ grid.centres, np.nonzero(layout.points)[0]
@@ -188,7 +194,7 @@ class Seismic(ObservationReader):
             return sample_map(path, layout.gather @ grid.centres / grid.metres_per_unit, zero_is_blank)
         if suffix in CUBE_SUFFIXES:
             if self.depth_unit is None:
-                message = "if this cube is in depth, set `depth_unit` to m or ft. One in time must be converted first"
+                message = "set `depth_unit` to m or ft. A cube in time must first be converted to depth"
                 raise InputError(message, str(path))
             return layout.gather @ sample_cube(
                 path, grid, FOOT if self.depth_unit == "ft" else 1.0, zero_is_blank

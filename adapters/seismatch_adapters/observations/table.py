@@ -55,7 +55,9 @@ class TableReader(SeriesReader):
         return data
 
     def add_rows(self, table: Table, rows: Rows, model: Model, synthetic: bool) -> None:
-        numbers = Numbers(table.column("value", "error"), table.separator, self.decimal)
+        numbers = Numbers(
+            {name: table.column(name) for name in ("value", "error")}, table.separator, self.decimal
+        )
         dates = Dates(table.column("date"), self.date_order)
         from_case = all(map(is_blank, table.column("error")))
         spelling, error_model, unit = cache(model.spelling), cache(self.error_model), cache(model.unit)

@@ -18,6 +18,7 @@ SYNONYMS = [
     ("sm3", "m3"),
     ("bbl", "stb"),
     ("cm3", "cc"),
+    ("mcf", "mscf"),
 ]
 
 

@@ -82,6 +82,10 @@ def _check(kind: str, given: Mapping[str, float]) -> None:
         raise ValueError(f"min ({given['min']:g}) must be below max ({given['max']:g})")
     if "mode" in given and not given["min"] <= given["mode"] <= given["max"]:
         raise ValueError(f"mode ({given['mode']:g}) must lie between min and max")
+    if kind == "TRUNCATED_NORMAL":
+        outside = max(given["min"] - given["mean"], given["mean"] - given["max"])
+        if outside > 3 * given["std"]:
+            raise ValueError("the mean is so far outside min and max that every member would lie on a bound")
     if "steps" in given and (given["steps"] < 2 or given["steps"] % 1):
         raise ValueError(f"steps must be a whole number of at least 2, not {given['steps']:g}")
     if kind == "LOGNORMAL" and (abs(given["mean"]) > LARGEST_LOG_MEAN or given["std"] > LARGEST_LOG_STD):

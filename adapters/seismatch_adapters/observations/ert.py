@@ -1,0 +1,249 @@
+"""Observations in ERT's format, both the current dialect and the older one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator
+
+from seismatch.api import (
+    Array,
+    Fault,
+    InputError,
+    InputFile,
+    Model,
+    ObservationReader,
+    SeriesData,
+    Time,
+    format_time,
+    parse_time,
+)
+from seismatch_adapters.grid_files.properties import undefined
+from seismatch_adapters.observations.errors import zero_error
+from seismatch_adapters.observations.ert_syntax import Block, number, parse, uncommented_lines
+from seismatch_adapters.observations.rows import MAX_DATA, Rows
+from seismatch_adapters.observations.table import HEADINGS, TableReader
+from seismatch_adapters.tables import Layout, read_table
+
+TIME_KEYS = ("DATE", "DAYS", "HOURS", "RESTART")
+ERROR_KEYS = ("ERROR", "ERROR_MODE", "ERROR_MIN")
+FILE_KEYS = ("VALUES", "OBS_FILE", "INDEX_FILE")
+SECONDS = {"DAYS": 86_400, "HOURS": 3_600, "RESTART": 86_400}
+LONGEST_SPAN = 1e11
+NOMINAL_START = np.datetime64("1970-01-01", "s")
+REPLACEMENTS = {
+    "RFT_OBSERVATION": "Put its pressures in a `table`, with keys such as RFT:WELL:i,j,k",
+    "BLOCK_OBSERVATION": "Put its values in a `table`, with keys such as BPR:i,j,k",
+    "SEISMIC_OBSERVATION": "Read its data with the `seismic` reader",
+    "BREAKTHROUGH_OBSERVATION": "Observe the water cut or the gas-oil ratio around that date instead",
+}
+
+
+class Ert(ObservationReader):
+    """ERT's SUMMARY_OBSERVATION, SUMMARY, HISTORY_OBSERVATION and GENERAL_OBSERVATION. Others are refused."""
+
+    file: InputFile
+    """At most 50 MB, as is each file that it names."""
+    start: Time | None = None
+    """The date from which DAYS and HOURS count, if the simulator declares none."""
+    leave_out: list[Annotated[str, AfterValidator(str.upper)]] = []
+    """Types or names of statements to set aside, such as `RFT_OBSERVATION`."""
+
+    def files(self) -> list[Path]:
+        blocks = parse(self.file)
+        named = (block.values[key] for block in blocks for key in FILE_KEYS if key in block.values)
+        return [self.file, *filter(Path.is_file, (self.file.parent / name for name in dict.fromkeys(named)))]
+
+    def read(self, model: Model, synthetic: bool) -> SeriesData:
+        start = model.start if self.start is None else np.datetime64(self.start, "s")
+        if model.start is not None and start != model.start:
+            raise InputError(f"the model starts on {format_time(model.start)}", setting="start")
+        statements = Statements(self.file.parent, model, start, synthetic)
+        rows = statements.rows
+        for block in parse(self.file):
+            if block.kind in self.leave_out or block.name.upper() in self.leave_out:
+                rows.set_aside.append(Fault(f"{block} is left out, as the case asks", block.place))
+                continue
+            with rows.at(block.place, str(block)):
+                try:
+                    statements.read(block)
+                except InputError as error:
+                    rows.faults += [
+                        Fault(fault.message, fault.place or block.place) for fault in error.faults
+                    ]
+                    if len(rows.data) >= MAX_DATA:
+                        break
+        return rows.finish(str(self.file))
+
+
+@dataclass
+class Statements:
+    folder: Path
+    model: Model
+    start: np.datetime64 | None
+    synthetic: bool
+    rows: Rows = field(default_factory=Rows)
+
+    def read(self, block: Block) -> None:
+        readers = {
+            "SUMMARY_OBSERVATION": self._summary,
+            "SUMMARY": self._table,
+            "HISTORY_OBSERVATION": self._history,
+            "GENERAL_OBSERVATION": self._general,
+        }
+        if block.kind not in readers:
+            advice = REPLACEMENTS.get(block.kind, f"The types that are read are {', '.join(readers)}")
+            raise ValueError(f"this type is not read. {advice}. To go on without it, list it in `leave_out`")
+        self._review_parts(block)
+        readers[block.kind](block)
+
+    def _review_parts(self, block: Block) -> None:
+        for part in block.blocks:
+            if part.kind == "LOCALIZATION":
+                message = f"the LOCALIZATION of {block} is not used: the case's `localization` applies"
+                self.rows.set_aside.append(Fault(message, part.place))
+            elif (block.kind, part.kind) in (("SUMMARY", "WELL"), ("HISTORY_OBSERVATION", "SEGMENT")):
+                if part.kind == "WELL" and part.values:
+                    raise ValueError(f"{next(iter(part.values))} has no meaning in {part}")
+                self._review_parts(part)
+            else:
+                raise ValueError(f"{part} is not read inside {block.kind}")
+
+    def _add(self, key: str, time: np.datetime64, value: float, error: float, place: str) -> None:
+        if undefined(np.array(value)):
+            self.rows.set_aside.append(Fault(f"{key} has no value on {format_time(time)}", place))
+        else:
+            self.rows.add(key, time, value, error, place)
+
+    def _summary(self, block: Block) -> None:
+        block.allow(("KEY", "VALUE", *ERROR_KEYS, *TIME_KEYS))
+        key = self.model.spelling(re.sub(r"\s*([:,])\s*", r"\1", block.text("KEY")))
+        value, time = block.number("VALUE"), self._time(block)
+        self._add(key, time, value, _error(block, value, f"{key} on {format_time(time)}"), block.place)
+
+    def _table(self, block: Block) -> None:
+        block.allow(("VALUES",))
+        path = self._file(block, "VALUES")
+        table = read_table(path, Layout(HEADINGS, ("key", "date", "value", "error")))
+        self.rows.set_aside += table.notes
+        reader = TableReader(
+            file=path, date_order="day_first", decimal="point" if table.separator == "," else None
+        )
+        reader.add_rows(table, self.rows, self.model, self.synthetic)
+
+    def _history(self, block: Block) -> None:
+        block.allow(ERROR_KEYS)
+        if not block.name:
+            raise ValueError("it needs a key for its name, such as WOPR:P1")
+        key = self.model.spelling(block.name)
+        times, values = self.model.history(key)
+        sources = [block] * len(times)
+        for segment in (part for part in block.blocks if part.kind == "SEGMENT"):
+            segment.allow(("START", "STOP", *ERROR_KEYS))
+            start, stop = segment.index("START"), segment.index("STOP")
+            if start > stop:
+                raise ValueError(f"{segment} has its START after its STOP")
+            if not sources[start:stop]:
+                message = f"{segment} covers none of the {len(times)} reports"
+                self.rows.set_aside.append(Fault(message, segment.place))
+            sources[start:stop] = [segment] * len(sources[start:stop])
+        for time, value, source in zip(times, values.tolist(), sources, strict=True):
+            if np.isfinite(value):
+                error = _error(source, value, f"{key} on {format_time(time)}", "RELMIN", 0.1)
+                self._add(key, time, value, error, source.place)
+        if shut := np.count_nonzero(~np.isfinite(values)):
+            message = f"{key}: the well is shut, or has no record, at {shut} of {len(times)} reports"
+            self.rows.set_aside.append(Fault(message, block.place))
+
+    def _general(self, block: Block) -> None:
+        block.allow(("DATA", "OBS_FILE", "VALUE", "ERROR", "INDEX_LIST", "INDEX_FILE", *TIME_KEYS))
+        if "OBS_FILE" not in block.values:
+            pairs = [[block.number("VALUE"), block.number("ERROR")]]
+        elif block.values.keys() & {"VALUE", "ERROR"}:
+            raise ValueError("give either OBS_FILE, or VALUE and ERROR")
+        elif not len(numbers := self._numbers(block, "OBS_FILE")) or len(numbers) % 2:
+            raise ValueError(f"OBS_FILE must hold pairs of value and error, and has {len(numbers)} numbers")
+        else:
+            pairs = numbers.reshape(-1, 2).tolist()
+        if len(indices := self._indices(block, len(pairs))) != len(pairs):
+            raise ValueError(f"there are {len(indices)} indices for {len(pairs)} values")
+        name, time = block.text("DATA"), self._time(block, nominal=True)
+        for index, (value, error) in zip(indices, pairs, strict=True):
+            self._add(f"{name}:{index}", time, value, error, block.place)
+
+    def _indices(self, block: Block, count: int) -> list[int]:
+        if "INDEX_LIST" in block.values and "INDEX_FILE" in block.values:
+            raise ValueError("give either INDEX_LIST or INDEX_FILE")
+        if "INDEX_FILE" in block.values:
+            numbers = self._numbers(block, "INDEX_FILE")
+            if (numbers < 0).any() or (numbers % 1).any():
+                raise ValueError("INDEX_FILE must hold whole numbers, 0 or more")
+            indices = [int(index) for index in numbers]
+        else:
+            indices = sorted(_listed(block.values.get("INDEX_LIST", f"0-{count - 1}")))
+        if len(set(indices)) < len(indices):
+            raise ValueError("an index is listed twice")
+        return indices
+
+    def _file(self, block: Block, key: str) -> Path:
+        if not (path := self.folder / block.text(key)).is_file():
+            raise ValueError(f"there is no file {path}")
+        return path
+
+    def _numbers(self, block: Block, key: str) -> Array:
+        path = self._file(block, key)
+        lines = uncommented_lines(path)
+        return np.array([number(word, f"{path.name}:{n}") for n, line in lines for word in line.split()])
+
+    def _time(self, block: Block, nominal: bool = False) -> np.datetime64:
+        """General data need no calendar. With `nominal`, dates only keep their report steps apart."""
+        times = {key: self._time_by(block, key, nominal) for key in TIME_KEYS if key in block.values}
+        if len(set(times.values())) > 1:
+            raise ValueError(f"{' and '.join(times)} give different times")
+        if not times and not nominal:
+            raise ValueError(f"it needs one of {', '.join(TIME_KEYS)}")
+        return next(iter(times.values()), NOMINAL_START if self.start is None else self.start)
+
+    def _time_by(self, block: Block, key: str, nominal: bool) -> np.datetime64:
+        if key == "DATE":
+            return np.datetime64(parse_time(block.text(key), "day_first"), "s")
+        count, reports = block.index(key) if key == "RESTART" else block.number(key), self.model.report_times
+        if key == "RESTART" and count and reports is not None:
+            if count > len(reports):
+                raise ValueError(f"RESTART is {count}, and the model has {len(reports)} report steps")
+            return reports[int(count) - 1]
+        if key == "RESTART" and count and not nominal:
+            raise ValueError("the simulator declares no report steps: give DATE in place of RESTART")
+        if self.start is None and not nominal:
+            raise ValueError(f"{key} counts from the start, and the simulator declares none: set `start`")
+        if not 0 <= (seconds := count * SECONDS[key]) < LONGEST_SPAN:
+            raise ValueError(f"{key} cannot be {count:g}")
+        return (NOMINAL_START if self.start is None else self.start) + np.timedelta64(round(seconds), "s")
+
+
+def _error(block: Block, value: float, what: str, mode: str = "ABS", default: float | None = None) -> float:
+    mode, error = block.values.get("ERROR_MODE", mode).upper(), block.number("ERROR", default)
+    if mode not in ("ABS", "REL", "RELMIN"):
+        raise ValueError(f"ERROR_MODE must be ABS, REL or RELMIN, not {mode}")
+    if mode == "ABS":
+        return error
+    floor = block.number("ERROR_MIN", 0.1) if mode == "RELMIN" else 0.0
+    if min(error, floor) < 0:
+        raise ValueError("ERROR and ERROR_MIN cannot be negative")
+    if value == 0 and floor == 0:
+        raise ValueError(zero_error(what, "use ERROR_MODE = RELMIN, with an ERROR_MIN above 0"))
+    return max(error * abs(value), floor)
+
+
+def _listed(text: str) -> Iterator[int]:
+    total = 0
+    for part in text.split(","):
+        if not (found := re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part)):
+            raise ValueError(f"INDEX_LIST must look like 0,4-6, not {text[:40]!r}")
+        first, last = int(found[1]), int(found[2] or found[1])
+        if last < first or (total := total + last - first + 1) > MAX_DATA:
+            raise ValueError(f"the range {part.strip()} must ascend, and there may be {MAX_DATA:,} indices")
+        yield from range(first, last + 1)

@@ -1,0 +1,109 @@
+"""The grammar of ERT's observation files: TYPE name { KEY = value; TYPE name { ... }; };"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+
+from seismatch.api import InputError
+from seismatch_adapters.grid_files.properties import reading
+from seismatch_adapters.tables import MAX_BYTES, read_text
+
+MAX_NESTING = 4
+MAX_WORDS = 10_000
+TOKEN = re.compile(r"[{};=]|[^\s{};=]+")
+
+
+@dataclass
+class Block:
+    kind: str
+    name: str
+    place: str
+    values: dict[str, str] = field(default_factory=dict)
+    blocks: list["Block"] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}".strip()
+
+    def allow(self, keys: Collection[str]) -> None:
+        if unknown := [key for key in self.values if key not in keys]:
+            raise ValueError(f"{unknown[0]} has no meaning here. Use {', '.join(keys)}")
+
+    def text(self, key: str) -> str:
+        if key not in self.values:
+            raise ValueError(f"{key} is missing")
+        return self.values[key]
+
+    def number(self, key: str, default: float | None = None) -> float:
+        return default if default is not None and key not in self.values else number(self.text(key), key)
+
+    def index(self, key: str) -> int:
+        if (value := self.number(key)) < 0 or value % 1:
+            raise ValueError(f"{key} must be a whole number, 0 or more, not {value:g}")
+        return int(value)
+
+
+def number(text: str, what: str) -> float:
+    try:
+        if isfinite(value := float(text.lower().replace("d", "e"))):
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"{what} must be a number, with a decimal point and no commas, not {text[:40]!r}")
+
+
+def uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with reading(path, "text", MAX_BYTES):
+        text = read_text(path)
+    return ((n, line.partition("--")[0]) for n, line in enumerate(text.split("\n"), 1))
+
+
+def parse(path: Path) -> list[Block]:
+    top = Block("", "", str(path))
+    open_blocks, words, place = [top], list[str](), ""
+    for line, text in uncommented_lines(path):
+        for found in TOKEN.finditer(text):
+            if not words:
+                place = f"{path}:{line}"
+            if (token := found[0]) not in "{};":
+                words.append(token)
+                if len(words) > MAX_WORDS:
+                    raise InputError(f"no ; follows within {MAX_WORDS:,} words", place)
+                continue
+            if token == "{":
+                if len(open_blocks) > MAX_NESTING:
+                    raise InputError(f"braces may be nested at most {MAX_NESTING} deep", place)
+                open_blocks.append(_open(words, open_blocks[-1], place))
+            elif "=" in words and open_blocks[-1] is not top:
+                _assign(words, open_blocks[-1], place)
+            elif words:
+                _open(words, open_blocks[-1], place)
+            if token == "}" and open_blocks.pop() is top:
+                raise InputError("this } closes nothing", f"{path}:{line}")
+            words = []
+    if open_blocks[-1] is not top:
+        raise InputError(f"{open_blocks[-1]} has no closing }}", open_blocks[-1].place)
+    if words:
+        raise InputError(f"the file ends in {_shown(words)}, with no closing ;", place)
+    return top.blocks
+
+
+def _open(words: list[str], parent: Block, place: str) -> Block:
+    if not 1 <= len(words) <= 2 or "=" in words:
+        message = f"expected a type and a name, and found {_shown(words)}"
+        raise InputError(f"{message}. Is a ; or a brace missing, or the -- of a comment?", place)
+    parent.blocks.append(block := Block(words[0].upper(), "".join(words[1:]).strip("'\""), place))
+    return block
+
+
+def _assign(words: list[str], block: Block, place: str) -> None:
+    if len(words) < 3 or words[1] != "=" or "=" in words[2:]:
+        raise InputError(f"expected KEY = value; and found {_shown(words)}", place)
+    if (key := words[0].upper()) in block.values:
+        raise InputError(f"{block} gives {key} twice", place)
+    block.values[key] = " ".join(words[2:]).strip("'\"")
+
+
+def _shown(words: list[str]) -> str:
+    return repr(" ".join(words)[:60])
