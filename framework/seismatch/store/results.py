@@ -10,6 +10,7 @@ from seismatch.api import Array, Request, Result, Series, SimulationError, forma
 from seismatch.store.files import read_arrays, write_arrays
 
 STATE = "state/"
+CANNOT_PRODUCE = "cannot produce: "
 
 
 def faults_of(result: Result, request: Request, cells: int) -> list[str]:
@@ -42,7 +43,9 @@ def write_result(
     if faults := faults_of(result, request, cells):
         more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
         # Output that is missing may have been cut short by the machine; a NaN would come again.
-        raise SimulationError(faults[0] + more, retry=faults[0].startswith("the output has no"))
+        error = SimulationError(faults[0] + more, retry=faults[0].startswith("the output has no"))
+        error.add_note("\n".join(CANNOT_PRODUCE + fault for fault in faults))
+        raise error
     series = [_as_arrays(series) for series in result.series.values()]
     arrays = {
         "lengths": np.array([len(times) for times, _ in series], int),

@@ -1,0 +1,3 @@
+from seismatch.cli import main
+
+main()

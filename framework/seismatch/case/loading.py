@@ -1,0 +1,158 @@
+"""From a case file and its overrides to validated components."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from seismatch.api import Component, Fault, InputError, Simulator
+from seismatch.case.document import Document, Keys, copied
+from seismatch.case.faults import Faults, validated
+from seismatch.case.layout import Layout
+from seismatch.case.registry import KINDS, Origin, Registry, suggestion
+
+PLACEHOLDER = re.compile(r"<([^<>]+)>")
+CaseSource = str | Path | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One `{use: ...}` of the case, or an object in its place."""
+
+    keys: Keys
+    name: str
+    kind: type[Component]
+    origin: Origin
+    settings: dict[str, Any]
+    folder: Path
+    built: Any
+    """None if some settings are uncertain."""
+    uncertain: dict[str, str] = field(default_factory=dict)
+    """The parameter that each such setting takes."""
+
+    def build(self, values: Mapping[str, Any]) -> Any:
+        if not self.uncertain:
+            return self.built
+        filled = {setting: float(values[name]) for setting, name in self.uncertain.items()}
+        return validated(self.kind, self.settings | filled, {"case": self.folder})
+
+
+@dataclass
+class Case:
+    document: Document
+    """As written, with overrides applied and the environment not yet read."""
+    environment: dict[str, str]
+    registry: Registry
+    layout: Layout
+    choices: dict[Keys, Choice] = field(default_factory=dict)
+
+    @property
+    def simulator(self) -> Simulator:
+        return self.component("simulator")
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, [self.document.folder.resolve().name, self.layout.variant]))
+
+    def component(self, *keys: str) -> Any:
+        return self.choices[keys].built
+
+    def choose(self, keys: Keys, written: Any) -> Choice:
+        kind = str(keys[1] if keys[0] == "twin" else keys[0])
+        folder = self.document.folder
+        if isinstance(written, KINDS[kind][1]):
+            name = type(written).__name__
+            known = [entry for entry in self.registry.entries if entry.component is type(written)]
+            name, origin = (known[0].name, known[0].origin) if known else (name, Origin("Python", None))
+            return Choice(keys, name, type(written), origin, {}, folder, written)
+        settings = {"use": written} if isinstance(written, str) else written
+        if not isinstance(settings, dict) or not isinstance(settings.get("use"), str):
+            raise InputError("name a component, as in {use: NAME, ...}")
+        try:
+            entry = self.registry.find(kind, settings["use"])
+        except InputError as error:
+            raise InputError(str(error), setting="use") from error
+        settings = {key: value for key, value in settings.items() if key != "use"}
+        matches = {key: PLACEHOLDER.fullmatch(str(value)) for key, value in settings.items()}
+        uncertain = {key: match[1] for key, match in matches.items() if match and kind == "rock_physics"}
+        built = None if uncertain else validated(entry.component, settings, {"case": folder})
+        return Choice(keys, entry.name, entry.component, entry.origin, settings, folder, built, uncertain)
+
+
+def read_document(source: CaseSource | Document, overrides: Overrides = ()) -> Document:
+    if isinstance(source, Document):
+        document = Document(source.folder, source.name, copied(source.data), dict(source.places))
+    elif isinstance(source, Mapping):
+        document = Document(Path.cwd(), "the case", copied(source))
+    else:
+        document = Document.read(Path(source))
+    entries = list(overrides.items() if isinstance(overrides, Mapping) else overrides)
+
+    def apply(entries: Iterable[Any]) -> None:
+        for entry in entries:
+            if isinstance(entry, str):
+                document.assign(entry)
+            else:
+                document.override(*entry, f"override {entry[0]}")
+
+    def names_variant(entry: Any) -> bool:
+        return (entry if isinstance(entry, str) else entry[0]).strip().startswith("variant")
+
+    apply(filter(names_variant, entries))
+    _apply_variant(document)
+    apply(entry for entry in entries if not names_variant(entry))
+    return document
+
+
+def _apply_variant(document: Document) -> None:
+    name, variants = document.data.get("variant"), document.data.get("variants") or {}
+    if name is None:
+        return
+    document.data["variant"] = name = str(name)
+    if not isinstance(variants, dict) or name not in variants:
+        raise InputError(f"there is no variant {name}{suggestion(name, variants)}", document.place("variant"))
+    if not isinstance(variants[name], dict | None):
+        raise InputError("a variant is a mapping of overrides", document.place("variants", name))
+    for dotted, value in (variants[name] or {}).items():
+        document.override(dotted, value, document.place("variants", name, dotted))
+
+
+def load_case(document: Document, plugins: Sequence[object] = ()) -> Case:
+    faults = Faults(document)
+    environment: dict[str, str] = {}
+    data = {
+        key: value if key == "variants" else document.expanded(value, (key,), environment)
+        for key, value in document.data.items()
+        if value is not None
+    }
+    with faults.at():
+        layout = validated(Layout, data, {"case": document.folder})
+    faults.raise_any()
+
+    case = Case(document, environment, Registry(), layout)
+    for index, plugin in enumerate([*layout.plugins, *plugins]):
+        with faults.at("plugins", index):
+            case.registry.add(plugin)
+    faults.raise_any()
+
+    for keys, written in _written_components(layout):
+        with faults.at(*keys):
+            case.choices[keys] = case.choose(keys, written)
+    for name in [*layout.twin.data, *layout.twin.noise] if layout.twin else []:
+        if name not in layout.observations:
+            faults.add(Fault(f"there is no data set {name}{suggestion(name, layout.observations)}"), "twin")
+    faults.raise_any()
+    return case
+
+
+def _written_components(layout: Layout) -> Iterable[tuple[Keys, Any]]:
+    for kind in KINDS:
+        written = getattr(layout, kind)
+        if kind in ("parameters", "observations"):
+            yield from (((kind, name), entry) for name, entry in written.items())
+        elif written is not None:
+            yield (kind,), written
+        if (written := getattr(layout.twin, kind, None)) is not None:
+            yield ("twin", kind), written

@@ -1,0 +1,183 @@
+"""The subcommands and their options."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import seismatch
+
+app = typer.Typer(
+    help="Ensemble history matching against wells and 4D seismic. "
+    "Exit status: 0 done, 2 bad input, 1 the study failed.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Case = Annotated[Path, Argument(help="A folder that holds case.yaml.")]
+Stored = Annotated[Path, Argument(metavar="DIR", help="A study's folder.")]
+Sets = Annotated[list[str], Option("--set", metavar="KEY=VALUE", help="Override a dotted key with YAML.")]
+Reuse = Annotated[list[Path], Option(help="Take over identical simulations from this study.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"seismatch {seismatch.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, seismatch.StudyError) as error:
+        message = f"{str(error) or 'interrupted'}\nFinished runs are kept, and the same command resumes."
+        raise seismatch.StudyError(message) from error
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    deck: Annotated[Path | None, Option(help="Write a commented case for this deck.")] = None,
+    example: Annotated[str | None, Option(help="Copy a shipped case, such as quickstart.")] = None,
+) -> None:
+    """Start a case from a deck or from an example."""
+    from seismatch.case.starting import start_case
+
+    for path in start_case(folder, deck, example):
+        print(f"wrote {path}")
+
+
+@app.command()
+def check(
+    case: Case,
+    overrides: Sets = [],  # noqa: B006
+    as_json: AsJson = False,
+    simulate: Annotated[bool, Option("--simulate", help="Also run the mean model once.")] = False,
+) -> None:
+    """Validate a case and all its files."""
+    from seismatch.cli.text import describe_check
+
+    found = seismatch.check(case, overrides=overrides, simulate=simulate)
+    print(json.dumps(found, indent=1) if as_json else describe_check(found))
+
+
+@app.command()
+def run(
+    case: Case,
+    overrides: Sets = [],  # noqa: B006
+    out: Annotated[Path | None, Option(help="The study's folder. By default studies/CASE.")] = None,
+    reuse: Reuse = [],  # noqa: B006
+) -> None:
+    """Start or resume a study."""
+    from seismatch.cli.text import describe_outcome
+
+    with _resumable():
+        study = seismatch.run(case, out, overrides=overrides, reuse=reuse, progress=True)
+    print(describe_outcome(study.summary), f"report: {study.folder.report}", sep="\n")
+
+
+@app.command()
+def status(folder: Stored, as_json: AsJson = False) -> None:
+    """Show how far a study has come. Safe while it runs."""
+    from seismatch.cli.text import describe_status
+    from seismatch.store.status import live_status
+
+    found = live_status(seismatch.Study(folder))
+    print(json.dumps(found, indent=1) if as_json else describe_status(found))
+
+
+@app.command()
+def report(
+    folder: Stored, out: Annotated[Path | None, Option(help="By default DIR/report.html.")] = None
+) -> None:
+    """Write the report again, also of an unfinished study."""
+    print(f"report: {seismatch.Study(folder).write_report(out)}")
+
+
+@app.command()
+def compare(
+    sources: Annotated[
+        list[Path], Argument(metavar="CASE | DIR...", help="A case with variants, or studies.")
+    ],
+    overrides: Sets = [],  # noqa: B006
+    out: Annotated[Path | None, Option(help="For the variants' studies and the page.")] = None,
+    variant: Annotated[list[str], Option(help="Run only these variants beside the case itself.")] = [],  # noqa: B006
+    reuse: Reuse = [],  # noqa: B006
+) -> None:
+    """Run a case's variants, or take finished studies, and compare them."""
+    with _resumable():
+        comparison = seismatch.compare(
+            *sources, out=out, overrides=overrides, variants=variant, reuse=reuse, progress=True
+        )
+    print(comparison, f"page: {comparison.page}", sep="\n")
+
+
+@app.command()
+def forecast(
+    folder: Stored,
+    schedule: Annotated[Path | None, Option(help="Schedule keywords that follow the history.")] = None,
+    overrides: Sets = [],  # noqa: B006
+    out: Annotated[Path | None, Option(help="By default DIR/forecasts/SCHEDULE.")] = None,
+) -> None:
+    """Run the posterior on a new schedule, for P10, P50 and P90."""
+    with _resumable():
+        result = seismatch.forecast(folder, schedule, out=out, overrides=overrides, progress=True)
+    print(result)
+
+
+@app.command()
+def export(
+    folder: Stored,
+    scalars: Annotated[Path | None, Option(metavar="FILE.csv", help="A row per member.")] = None,
+    fields: Annotated[Path | None, Option(metavar="FOLDER", help="A file per member and field.")] = None,
+    file_format: Annotated[str, Option("--format", help="Of the fields: grdecl or roff.")] = "grdecl",
+    deck: Annotated[Path | None, Option(metavar="FOLDER", help="Runnable inputs of one --member.")] = None,
+    member: Annotated[int | None, Option(help="Only this member.")] = None,
+    iteration: Annotated[int, Option(help="0 is the prior, and -1 the last accepted ensemble.")] = -1,
+) -> None:
+    """Write scalars, fields or a member's deck."""
+    from seismatch.study import exporting
+
+    study = seismatch.Study(folder)
+    if not (scalars or fields or deck):
+        raise seismatch.InputError("say what to export: --scalars, --fields or --deck")
+    if scalars:
+        print(f"wrote {exporting.export_scalars(study, scalars, iteration, member)}")
+    if fields:
+        print(
+            f"wrote {len(exporting.export_fields(study, fields, file_format, iteration, member))} files in {fields}"
+        )
+    if deck:
+        print(f"wrote {exporting.export_deck(study, deck, iteration, member)}")
+
+
+@app.command()
+def plugins(
+    name: Annotated[str | None, Argument(help="A component, a kind, or KIND.NAME.")] = None,
+    case: Annotated[Path | None, Option(help="Include the plugin files that this case lists.")] = None,
+    schema: Annotated[bool, Option("--schema", help="Print the JSON Schema of case.yaml.")] = False,
+    markdown: Annotated[bool, Option("--markdown", help="Print the reference of all settings.")] = False,
+) -> None:
+    """List the components, their origin and their settings."""
+    from seismatch.case import catalogue
+
+    registry = catalogue.registry_for(case)
+    if schema:
+        print(json.dumps(catalogue.case_schema(registry), indent=1, ensure_ascii=False))
+    else:
+        print(catalogue.reference(registry) if markdown else catalogue.listing(registry, name))

@@ -1,0 +1,215 @@
+"""A stored study, read without its case, its simulator or its plugins."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from seismatch.api import Array, Grid, InputError, Result
+from seismatch.store.files import read_arrays, read_json
+from seismatch.store.folder import Folder
+from seismatch.store.results import read_result
+
+if TYPE_CHECKING:
+    from xarray import Dataset
+
+Space = Literal["physical", "gaussian"]
+
+
+class Study:
+    """Safe to open while the study runs. Iteration 0 is the prior, and −1 the last accepted ensemble."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.folder = Folder(Path(path).absolute())
+        self.manifest = self.folder.read_manifest()
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        try:
+            return read_json(self.folder.summary)
+        except FileNotFoundError:
+            return {
+                "status": "running",
+                "reason": "",
+                "simulations": 0,
+                "reused": 0,
+                "iterations": [],
+                "failed": [],
+            }
+
+    @property
+    def iterations(self) -> int:
+        """The number of accepted ensembles, the prior included."""
+        return self.folder.iterations()
+
+    @property
+    def prior(self) -> "Dataset":
+        return self.ensemble(0)
+
+    @property
+    def posterior(self) -> "Dataset":
+        return self.ensemble(-1)
+
+    @property
+    def ensembles(self) -> list["Dataset"]:
+        return [self.ensemble(iteration) for iteration in range(self.iterations)]
+
+    def ensemble(self, iteration: int = -1, space: Space = "physical") -> "Dataset":
+        """Scalars over `member`. Fields over `member` and `cell`, NaN on the cells that they do not cover."""
+        from xarray import Dataset
+
+        variables: dict[str, Any] = {
+            name: ("member", v) for name, v in self.scalars(iteration, space).items()
+        }
+        coordinates: dict[str, Any] = {"member": self.members(iteration)}
+        if self.grid and self.fields:
+            variables |= {
+                name: (("member", "cell"), self.field(name, iteration, space)) for name in self.fields
+            }
+            axes = zip("ijk", self.grid.ijk.T + 1, strict=True)
+            coordinates |= {axis: ("cell", index) for axis, index in axes if axis not in variables}
+        return Dataset(variables, coordinates)
+
+    def members(self, iteration: int = -1) -> list[int]:
+        return [int(member) for member in self.record(iteration)["simulations"]]
+
+    def scalars(self, iteration: int = -1, space: Space = "physical") -> dict[str, Array]:
+        """Constants have no Gaussian values."""
+        physical = space == "physical"
+        names = [n for n, p in self.parameters.items() if not p["field"] and (physical or not p["constant"])]
+        if not names:
+            return {}
+        variable = "scalars" if physical else "group/(scalars)"
+        return dict(zip(names, self._arrays(iteration, variable)[variable].T, strict=True))
+
+    def field(self, name: str, iteration: int = -1, space: Space = "physical") -> Array:
+        """(members, active cells)."""
+        path = self.folder.field(self._index(iteration), self.fields.index(name), space)
+        return self._on_grid(name, read_arrays(path)[0]["values"])
+
+    def truth(self, name: str) -> Array | None:
+        """A twin's true physical value of a parameter, if known."""
+        true = self._data[0].get(f"truth/{name}")
+        return self._on_grid(name, true) if true is not None and name in self.fields else true
+
+    def series(self, name: str, iteration: int = -1) -> "Dataset":
+        """A well data set: `observed`, `error` and `withheld` over `datum`, and each member's `predicted`."""
+        from xarray import Dataset
+
+        arrays, about = self._data
+        stored, keys = f"series/{name}", about["series"][name]["keys"]
+        variables = {
+            "observed": ("datum", arrays[f"{stored}/values"]),
+            "error": ("datum", arrays[f"{stored}/errors"]),
+            "withheld": ("datum", arrays[f"{stored}/withheld"]),
+            "predicted": (("member", "datum"), self._arrays(iteration, stored)[stored]),
+        }
+        coordinates = {"key": ("datum", keys), "time": ("datum", arrays[f"{stored}/times"])}
+        return Dataset(variables, {"member": self.members(iteration), **coordinates}, about["series"][name])
+
+    def surveys(self, name: str, iteration: int = -1) -> "Dataset":
+        """A seismic data set over (survey, layer, j, i), in its own unit and NaN outside its points.
+
+        `mean` and `variance` are the ensemble's, with the correction; `correction` is the mean correction.
+        `kept`, over `assimilated` surveys, is what the reduction kept of the observed values.
+        """
+        from xarray import Dataset
+
+        arrays, about = self._data[0], self._data[1]["surveys"][name]
+        stored, points = f"surveys/{name}/", arrays[f"surveys/{name}/points"]
+        parts = [stored + part for part in ("mean", "variance", "correction", "correction_variance")]
+        maps = {part.removeprefix(stored): values for part, values in self._arrays(iteration, *parts).items()}
+        maps |= {"observed": arrays[stored + "values"], "error": arrays[stored + "errors"]}
+        variables: dict[str, Any] = {"withheld": ("survey", about["withheld"])}
+        variables["coefficients"] = ("assimilated", about["coefficients"])
+        for part, values in {**maps, "kept": arrays[stored + "kept"]}.items():
+            box = np.full((len(values), *points.shape), np.nan)
+            box[:, points] = values
+            variables[part] = (("assimilated" if part == "kept" else "survey", "layer", "j", "i"), box)
+        coordinates = {"survey": about["labels"], "assimilated": about["assimilated"]}
+        return Dataset(variables, coordinates, {key: about[key] for key in ("attribute", "unit", "scale")})
+
+    def correction_curves(self, iteration: int = -1) -> dict[str, dict[str, Array]]:
+        """By attribute and input, rows of the input's value and the correction's P10, P50 and P90, in SI."""
+        names = [name for name in self.record(iteration)["arrays"] if name.startswith("curves/")]
+        curves: dict[str, dict[str, Array]] = {}
+        for name, curve in self._arrays(iteration, *names).items():
+            _, attribute, variable = name.split("/", 2)
+            curves.setdefault(attribute, {})[variable] = curve
+        return curves
+
+    def simulation(self, member: int, iteration: int = -1, states: bool = False) -> Result:
+        """All that the member's run returned."""
+        path = self.folder.simulation(self.record(iteration)["simulations"][str(member)])
+        return read_result(path, read_arrays(path, ["state_times"])[0]["state_times"] if states else None)
+
+    def record(self, iteration: int = -1) -> dict[str, Any]:
+        return read_arrays(self.folder.ensemble(self._index(iteration)), ())[1]
+
+    def write_report(self, path: str | Path | None = None) -> Path:
+        from seismatch.report.study_page import write_report
+
+        return write_report(self, Path(path or self.folder.report))
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """For each: `field`, `target`, `unit`, `constant` and `logarithmic`."""
+        return self._data[1]["parameters"]
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name, parameter in self.parameters.items() if parameter["field"]]
+
+    @property
+    def series_names(self) -> list[str]:
+        return list(self._data[1]["series"])
+
+    @property
+    def survey_names(self) -> list[str]:
+        return list(self._data[1]["surveys"])
+
+    @property
+    def synthetic(self) -> list[str]:
+        """The data sets that a twin made."""
+        return self._data[1]["synthetic"]
+
+    @property
+    def wells(self) -> dict[str, list[int]]:
+        """Each well's i and j, from 0."""
+        return self._data[1]["wells"]
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        arrays = self._data[0]
+        if "grid/active" not in arrays:
+            return None
+        active, centres, thickness = (arrays[f"grid/{part}"] for part in ("active", "centres", "thickness"))
+        return Grid(active, centres, thickness, float(arrays["grid/metres_per_unit"]))
+
+    @cached_property
+    def _data(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        self._index(0)
+        return read_arrays(self.folder.data)
+
+    def _index(self, iteration: int) -> int:
+        if not -(count := self.iterations) <= iteration < count:
+            held = f"iterations 0 to {count - 1}" if count else "no finished ensemble yet"
+            raise InputError(f"the study has {held}", str(self.path))
+        return iteration % count
+
+    def _arrays(self, iteration: int, *names: str) -> dict[str, Array]:
+        return read_arrays(self.folder.ensemble(self._index(iteration)), names)[0]
+
+    def _on_grid(self, name: str, values: Array) -> Array:
+        whole = np.full((*values.shape[:-1], len(self._data[0]["grid/thickness"])), np.nan, values.dtype)
+        whole[..., self._data[0][f"cells/{name}"]] = values
+        return whole

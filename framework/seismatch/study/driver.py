@@ -1,0 +1,115 @@
+"""Starting and resuming a study."""
+
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from seismatch.api import InputError, StudyError
+from seismatch.case.document import Document
+from seismatch.case.fingerprint import Fingerprint, changes, fingerprint
+from seismatch.case.loading import Case, CaseSource, Overrides, load_case, read_document
+from seismatch.runs.external import ExternalRuns
+from seismatch.store.files import read_json
+from seismatch.store.folder import Folder
+from seismatch.store.study import Study
+from seismatch.study.loop import Loop
+from seismatch.study.plan import make_plan
+from seismatch.study.progress import Progress
+from seismatch.study.records import write_manifest
+from seismatch.study.workshop import Workshop
+
+SHOWN_CHANGES = 10
+
+
+def run(
+    case: CaseSource,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides = (),
+    reuse: str | Path | Sequence[str | Path] = (),
+    plugins: Sequence[object] = (),
+    report: bool = True,
+    progress: bool = False,
+    **components: Any,
+) -> Study:
+    """Start or resume a study, and return it.
+
+    `case` is a folder, or a mapping like case.yaml. `overrides` holds `--set` texts, or values by dotted
+    key. Further keywords replace top-level keys, and may be objects: `simulator=MyModel()`.
+    Raises InputError for bad input, and StudyError if the study stops and can be resumed.
+    """
+    loaded = load_case(with_components(read_document(case, overrides), components), plugins)
+    folder = Folder(Path(out or Path("studies") / loaded.name).absolute())
+    donors = [Folder(Path(path).absolute()) for path in ([reuse] if isinstance(reuse, str | Path) else reuse)]
+    for donor in donors:
+        donor.read_manifest()
+    folder.check_usable()
+    current = fingerprint(loaded)
+    # A case with a mistake leaves no folder behind, and a finished study is not read again.
+    plan = None if folder.manifest.exists() else make_plan(loaded)
+    try:
+        with interruptible(), folder.locked():
+            if not _is_finished(folder, loaded, current):
+                plan = plan or make_plan(loaded)
+                folder.remove_unfinished_files()
+                folder.summary.unlink(missing_ok=True)
+                write_manifest(folder, plan, current)
+                folder.report.unlink(missing_ok=True)
+                with ExternalRuns(folder.path, loaded.component("executor")) as external:
+                    _drive(Workshop(plan, current, folder, external, donors), progress)
+            if report and not folder.report.exists():
+                Study(folder.path).write_report()
+    except OSError as error:
+        raise StudyError(f"cannot go on in {folder.path}: {error}") from error
+    return Study(folder.path)
+
+
+def with_components(document: Document, components: dict[str, Any]) -> Document:
+    for key, value in components.items():
+        document.override(key, value, f"argument {key}")
+    return document
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SIGTERM and a closed terminal act as Ctrl-C does, so that every child is stopped."""
+    ours = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if ours and signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _is_finished(folder: Folder, case: Case, current: Fingerprint) -> bool:
+    if not folder.manifest.exists():
+        return False
+    stored = folder.read_manifest()["fingerprint"]
+    has_results = folder.keys("simulations") or folder.iterations()
+    if has_results and (found := changes(stored, current, case)):
+        more = [f"and {len(found) - SHOWN_CHANGES} more"] * (len(found) > SHOWN_CHANGES)
+        advice = f"Undo that, or start a new study with another --out and `--reuse {folder.path}`"
+        lines = ["the case has changed since this study started:", *found[:SHOWN_CHANGES], *more]
+        raise InputError("\n  ".join(lines) + f"\n{advice}", str(folder.path))
+    return stored == current and folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
+
+
+def _drive(workshop: Workshop, show_progress: bool) -> None:
+    case, loop = workshop.plan.case, Loop(workshop)
+    loop.summarize("running")
+    try:
+        with Progress(case.component("updater").planned_steps(), show_progress) as progress:
+            case.registry.manager.register(progress)
+            reason = loop.run()
+    except BaseException as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        with suppress(OSError):
+            loop.summarize("interrupted" if interrupted else "failed", str(error))
+        raise
+    loop.summarize("finished", reason)

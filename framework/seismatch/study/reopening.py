@@ -1,0 +1,37 @@
+"""The case behind a stored study, for work that needs its simulator."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seismatch.api import InputError
+from seismatch.case.document import Document, copied
+from seismatch.case.fingerprint import changes, fingerprint
+from seismatch.case.loading import Case, load_case
+from seismatch.store.study import Study
+from seismatch.study.driver import with_components
+
+
+def stored_document(study: Study, components: dict[str, Any]) -> Document:
+    manifest = study.manifest
+    data = {key: value for key, value in copied(manifest["case"]).items() if not key.startswith("variant")}
+    return with_components(
+        Document(Path(manifest["case_folder"]), str(study.folder.manifest), data), components
+    )
+
+
+def reopen(study: Study, document: Document, plugins: Sequence[object] = ()) -> Case:
+    """Refuses if the simulator or the prior is no longer the one that the ensemble was matched with."""
+    try:
+        case = load_case(document, plugins)
+    except InputError as error:
+        if objects := study.manifest["objects"]:
+            hint = f"the study was given {', '.join(objects)} in Python; call this from Python with the same"
+            raise InputError(f"{error}\n{hint}") from error
+        raise
+    found = changes(study.manifest["fingerprint"], fingerprint(case), case)
+    if relevant := [change for change in found if change.startswith(("simulator", "parameters"))]:
+        raise InputError(
+            "\n  ".join(["the case has changed since the study ran:", *relevant]), str(study.path)
+        )
+    return case
