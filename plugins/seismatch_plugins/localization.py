@@ -105,8 +105,9 @@ class Correlation(Localization):
             needed = 1 + ceil((members - 1) * (tau / tapers.HIGHEST_THRESHOLD) ** 2)
             raise InputError(
                 f"with {members} members, only correlations above {tau:.2f} stand out from chance for {name} "
-                f"(the limit is {tapers.HIGHEST_THRESHOLD}), so almost nothing would move: raise ensemble_size "
-                f"to {needed} or more, set a lower `threshold`, or use `localization: {{use: none}}`"
+                f"(the limit is {tapers.HIGHEST_THRESHOLD}), so almost nothing would move: raise "
+                f"ensemble_size to {needed} or more, set a lower `threshold`, or use "
+                "`localization: {use: none}`"
             )
 
     def _tau(self, members: int, size: int) -> float:

@@ -90,26 +90,30 @@ class Wavelet(Reduction):
     def fit_repeated(
         self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
     ) -> Reduced:
-        # Scaled so that its noise is this survey's. The noise estimate skips zeros.
+        # Scaled so that its noise is this survey's.
         share = (
             0.5**0.5 if errors is None or other_errors is None else errors / np.hypot(errors, other_errors)
         )
-        return self._fit(points, observed, errors, [np.nan_to_num((observed - other) * share)])
+        return self._fit(points, observed, errors, [(observed - other) * share])
 
     def _fit(self, points: Array, observed: Array, errors: Array | None, changes: list[Array]) -> Reduced:
+        from seismatch_plugins.maths.band_noise import unmuted
         from seismatch_plugins.maths.wavelets import masked_transform
 
         size = len(observed)
         typical = 1.0 if errors is None else float(np.median(errors))
         weights = np.ones(size) if errors is None else typical / np.asarray(errors, np.float64)
         transform = masked_transform(points, weights, VANISHING_MOMENTS[self.wavelet], self.levels)
-        coefficients, *_ = samples = [transform.forward(values * weights) for values in (observed, *changes)]
+        samples = [transform.forward(unmuted(values) * weights) for values in (observed, *changes)]
         if errors is None:
             sigma, errors = self._estimated_noise(transform, samples)
         else:
             sigma = typical * self._stated_noise(transform, [sample / typical for sample in samples])
 
-        keep = np.abs(coefficients) >= self.threshold * np.sqrt(2 * np.log(size)) * sigma
+        keep = (
+            np.abs(transform.forward(observed * weights))
+            >= self.threshold * np.sqrt(2 * np.log(size)) * sigma
+        )
         keep[transform.approximation.positions] |= self.keep_approximation
         if not keep.any():
             raise InputError(

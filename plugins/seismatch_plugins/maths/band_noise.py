@@ -3,6 +3,7 @@
 A band's median absolute coefficient measures its noise plus whatever signal fills most of it. White
 noise is the same in every band. Correlated noise is weak in the fine bands and strong in the coarse, and
 near the outline, where the wavelets no longer cancel a slope, it leaks into the fine ones.
+Coefficients that are NaN are left out of every measure.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import binary_opening
 
 from seismatch_plugins.maths.random_fields import random_field
 from seismatch_plugins.maths.tiles import serial_blas
@@ -24,12 +26,19 @@ FEWEST = 12  # Coefficients that a median needs.
 FLAT = 1.15  # Bands within this ratio hold the same noise.
 FLOOR = 0.5  # Of the noise per point. A quiet band is no reason to trust the forward model more than this.
 WEAK_CORRELATION = 0.3  # Between neighbours. Below it, the outline makes no difference.
+SMOOTH = 0.8  # The correlation taken for the part of a stated error that the fine bands do not show.
 WORST_RANGE = 4.0  # Cells. Smoother noise has less slope to leak.
+MUTED_RUN = 3
 DRAWS = 64  # Of simulated noise, which fix each σ within 9 %.
 
 
 class NoNoiseError(ValueError):
     """The survey is too small or too smooth to show its noise."""
+
+
+def unmuted(values: Array) -> Array:
+    """NaN in place of runs of zeros: an area that was muted says nothing about the noise elsewhere."""
+    return np.where(binary_opening(values == 0, np.ones(MUTED_RUN)), np.nan, values)
 
 
 def stated_noise(transform: Transform, samples: Sequence[Array]) -> Array:
@@ -42,10 +51,12 @@ def stated_noise(transform: Transform, samples: Sequence[Array]) -> Array:
     for seen, margin in (_measure(transform, sample) for sample in samples):
         ceiling[:-1] = np.minimum(ceiling[:-1], np.where(seen * margin < 1, seen, np.maximum(seen, 1)) ** 2)
     counts = np.array([len(band.positions) for band in transform.bands])
-    # Smoothing gathers noise only along the axes on which it is correlated.
+    # Along an axis with correlation ρ, a low pass takes 1 + ρ of the variance and a high pass 1 − ρ.
     rho = np.maximum(_neighbour_correlations(transform, ceiling), 0)
-    gains = 1 + 3 * rho / rho.max() if rho.any() else 4.0
-    share = np.array([np.prod(gains**band.smoothings) for band in transform.bands])
+    rho = SMOOTH * (rho / rho.max() if rho.any() else np.ones(3))
+    share = np.array(
+        [np.prod((1 + rho) ** b.smoothings) * np.prod(1 - rho[[*b.high]]) for b in transform.bands]
+    )
 
     def variances(excess: float) -> Array:
         return np.minimum(ceiling, 1 + excess * share)
@@ -78,20 +89,21 @@ def estimated_noise(
 
     sigma = np.where(known, seen, seen[known].max())
     coarsest = levels == levels.max()
-    lows = np.array([len(band.low) for band in details])
+    highs = np.array([len(band.high) for band in details])
+    once, twice = coarsest & (highs == 1), coarsest & (highs == 2)
     if 2 * quiet.sum() > finest.sum():
         # The fine bands agree, as for white noise, so only a clear excess counts.
         sigma = np.where(sigma > floor * margin, sigma, floor)
-        smoothest = coarsest & (lows == lows[coarsest].max())
-        return transform.by_band(np.append(sigma, np.median(sigma[smoothest]))), floor
+        return transform.by_band(np.append(sigma, np.median(sigma[once]))), floor
 
-    # For a separable covariance, each axis multiplies the noise by its own ratio of low to high.
-    corner = sigma[coarsest & (lows == 0)][0]
-    extrapolated = corner * np.prod(sigma[coarsest & (lows == 1)] / corner)
-    smooth, unit = (values[transform.approximation.positions] for values in (coefficients, constant))
-    spread = np.std(smooth - unit * (unit @ smooth) / (unit @ unit))
+    # For a separable covariance, σ(low, low) = σ(high, low) σ(low, high) / σ(high, high).
+    logs = np.log(sigma)
+    extrapolated = np.exp(2 * logs[once].mean() - logs[twice].mean()) if twice.any() else 0.0
+    at = transform.approximation.positions
+    smooth, unit = (values[at[np.isfinite(coefficients[at])]] for values in (coefficients, constant))
+    spread = np.std(smooth - unit * (unit @ smooth) / (unit @ unit)) if len(unit) >= FEWEST else np.inf
     sigma = np.append(sigma, max(min(extrapolated, spread), sigma[coarsest].max()))
-    noise = float(np.sqrt(np.average(sigma**2, weights=np.append(counts, len(smooth)))))
+    noise = float(np.sqrt(np.average(sigma**2, weights=np.append(counts, len(at)))))
     return noise * _per_coefficient(transform, (sigma / noise) ** 2), noise
 
 
@@ -137,11 +149,11 @@ def _neighbour_correlations(transform: Transform, variances: Array) -> Array:
 
 def _measure(transform: Transform, coefficients: Array) -> tuple[Array, Array]:
     """Each detail band's σ, infinite if it is too small to tell, and the factor by which it may be off."""
-    rounding = 1e-12 * np.abs(coefficients).max()
+    rounding = 1e-12 * np.nanmax(np.abs(coefficients), initial=0)
     sigma, margin = np.full(len(transform.details), np.inf), np.ones(len(transform.details))
     for index, band in enumerate(transform.details):
         sizes = np.abs(coefficients[band.positions])
-        # A muted or constant area says nothing about the noise elsewhere.
+        # A constant area is left out too.
         live = sizes[sizes > rounding]
         if len(live) >= FEWEST:
             sigma[index] = np.median(live) / MEDIAN_OF_NORMAL

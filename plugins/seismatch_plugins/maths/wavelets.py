@@ -30,7 +30,6 @@ class Band:
     """1 is the finest."""
     high: tuple[int, ...]
     """Of the axes that were split at this level, those of which this is the high-pass half."""
-    low: tuple[int, ...]
     smoothings: Array
     """How many low-pass filters it has been through, along each axis."""
     positions: Array
@@ -78,7 +77,7 @@ def masked_transform(mask: Array, reference: Array, moments: int, levels: int) -
     every = np.arange(mask.ndim)
     stages, details, smoothings, deepest = [], [], np.zeros(mask.ndim), 0
     for level in range(1, levels + 1):
-        axes = [axis for axis, length in enumerate(low.shape) if length >= 2 * moments]
+        axes = [axis for axis in range(low.ndim) if low.shape[axis] >= 2 * moments]
         if not axes:
             break
         boxes: dict[tuple[bool, ...], Array] = {(): low}
@@ -89,9 +88,9 @@ def masked_transform(mask: Array, reference: Array, moments: int, levels: int) -
         for halves, box in boxes.items():
             highs = tuple(compress(reversed(axes), halves))
             lows = tuple(axis for axis in axes if axis not in highs)
-            details.append(Band(level, highs, lows, smoothings + np.isin(every, lows), box[box != ABSENT]))
+            details.append(Band(level, highs, smoothings + np.isin(every, lows), box[box != ABSENT]))
         smoothings, deepest = smoothings + np.isin(every, axes), level
-    return Transform(stages, details, Band(deepest, (), (), smoothings, low[low != ABSENT]), mask)
+    return Transform(stages, details, Band(deepest, (), smoothings, low[low != ABSENT]), mask)
 
 
 def _split(
