@@ -1,5 +1,6 @@
 """The files that a program leaves in its folder. Anything doubtful fails the run."""
 
+import codecs
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
@@ -7,13 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, DateOrder, InputError, Series, SimulationError, format_time
+from seismatch.api import Array, DateOrder, InputError, Series, SimulationError, format_time, parse_time
 from seismatch_adapters.observations.cells import Dates, Decimal, Numbers, is_blank
 from seismatch_adapters.tables import Layout, Table, read_table
 
 RESPONSES, STATES = "responses.csv", "states.npz"
 HEADINGS = {"key": ("key", "keyword", "vector"), "date": ("date", "datetime", "time"), "value": ("value",)}
+LAYOUT = Layout(HEADINGS, tuple(HEADINGS))
 CLOCK_SLACK_SECONDS = 2.0
+
+# Each run is a fork, which would compile these patterns and load this codec afresh.
+LAYOUT.match(["key"])
+parse_time("2000-01-01")
+codecs.lookup("utf-8-sig")
 
 
 def refuse_stale(path: Path, started: float) -> None:
@@ -28,7 +35,7 @@ def read_responses(
     """All series in the file. Wanted keys match in any letter case, and keep the wanted spelling."""
     _require(path)
     try:
-        table = read_table(path, Layout(HEADINGS, tuple(HEADINGS)))
+        table = read_table(path, LAYOUT)
     except InputError as error:
         raise SimulationError(str(error.faults[0]).replace(str(path), path.name)) from None
     answered = _key_matcher({str(key) for key in table.column("key")}, wanted)
@@ -87,7 +94,7 @@ def _number_reader(table: Table, decimal: Decimal | None) -> Callable[[str], flo
     cells = table.column("value")
     if decimal != "comma" and not any("," in str(cell) for cell in cells):
         return _number
-    numbers = Numbers(cells, table.separator, decimal)
+    numbers = Numbers({"value": cells}, table.separator, decimal)
     return lambda cell: numbers.read(cell, "value")
 
 

@@ -10,6 +10,7 @@ from seismatch.runs.attempts import Attempt, Outcome
 
 TAIL_BYTES = 8192
 TAIL_LINES = 30
+NOTE = "cannot produce: "
 PROBE_BYTES = 256 * 1024
 COMPLAINT = re.compile(r"error|fatal|exception|fail|abort|cannot|not found|denied", re.IGNORECASE)
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
@@ -23,6 +24,7 @@ def diagnosed(outcome: Outcome, attempt: Attempt) -> Outcome:
         return Outcome("fatal", f"its output could not be written: {no_room[0]}")
     if trouble := disk_trouble(attempt.job_folder):
         return Outcome("fatal", f"its output could not be written: {trouble}")
+    lines = [line for line in lines if not line.startswith(NOTE)]
     telling = [line for line in lines if COMPLAINT.search(line)] or lines
     if not telling or telling[-1] in outcome.reason or outcome.reason in telling[-1]:
         return outcome
@@ -41,12 +43,16 @@ def disk_trouble(folder: Path) -> str | None:
     return None
 
 
-def _last_lines(log: Path) -> list[str]:
+def tail(log: Path) -> str:
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - TAIL_BYTES))
-            text = COLOUR.sub("", file.read(TAIL_BYTES).decode(errors="replace"))
+            return file.read(TAIL_BYTES).decode(errors="replace")
     except FileNotFoundError:
-        return []
+        return ""
+
+
+def _last_lines(log: Path) -> list[str]:
+    text = COLOUR.sub("", tail(log))
     lines = ("".join(filter(str.isprintable, " ".join(line.split()))) for line in text.splitlines())
     return [line for line in lines if line][-TAIL_LINES:]

@@ -19,7 +19,7 @@ import scipy.io  # noqa: F401  (write_result needs it; imported here, it is shar
 
 from seismatch.api import Run, SimulationError, Simulator, StudyError
 from seismatch.runs.attempts import Attempt, Outcome, Ticket
-from seismatch.runs.diagnosis import diagnosed
+from seismatch.runs.diagnosis import diagnosed, tail
 from seismatch.runs.shipping import Reference, unpack_request
 from seismatch.runs.supervision import supervise
 from seismatch.store.results import write_result
@@ -74,13 +74,16 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         )
         if not attempt.ticket_file.exists():
             return Outcome("stopped", "withdrawn")
-        about = {"member": ticket.member, "iteration": ticket.iteration, **_cost(started)}
+        # The log goes with the run's folder, and is wanted if the member turns out to be an outlier.
+        about = {"member": ticket.member, "iteration": ticket.iteration, "log": tail(attempt.log), **_cost(started)}
         try:
             if not Path(ticket.result).exists():
                 write_result(Path(ticket.result), result, request, ticket.cells, about)
         except OSError as error:
             return Outcome("fatal", f"its result could not be stored: {error}")
     except SimulationError as error:
+        with suppress(OSError):
+            sys.stdout.writelines(f"{note}\n" for note in getattr(error, "__notes__", ()))
         return Outcome("crashed" if error.retry else "failed", str(error))
     except StudyError as error:
         return Outcome("fatal", str(error))
