@@ -115,7 +115,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
             raise InputError(f"a workbook may unpack to at most {4 * MAX_BYTES:,} bytes", str(path))
     with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    sheets = {}
+    sheets: dict[str, Rows] = {}
     for sheet in book.worksheets:
         if wanted is None or sheet.title.casefold() == wanted.casefold():
             # Some programs state a size that is too small, which would cut the table short.

@@ -40,7 +40,7 @@ def column_means(grid: Grid, first: int, last: int) -> tuple[Array, Any]:
     """The columns that have cells in these layers, counted from 1, and their thickness-weighted means."""
     i, j, k = grid.ijk.T
     cells = np.flatnonzero((k >= first - 1) & (k < last))
-    points = grid.active[first - 1 : last].any(axis=0, keepdims=True)
+    points = grid.active[first - 1 : last].max(axis=0, keepdims=True)
     rows = (np.cumsum(points) - 1).reshape(points.shape)[0, j[cells], i[cells]]
     return points, _normalized(_thickness(grid)[cells], rows, cells, (points.sum(), grid.size))
 

@@ -50,9 +50,8 @@ def sample_cube(path: Path, grid: Grid, metres_per_depth_unit: float, zero_is_bl
         raise InputError(f"{spans}. Depth must be positive downwards, in `depth_unit`", str(path))
     count = int(np.clip(np.ceil(2 * grid.thickness.max() / step), 1, MOST_SAMPLES_PER_CELL))
     shares = (np.arange(count) + 0.5) / count - 0.5
-    return (
-        sum(nodes.at([*lateral, (depth + share * grid.thickness - top) / step]) for share in shares) / count
-    )
+    levels = ((depth + share * grid.thickness - top) / step for share in shares)
+    return sum((nodes.at([*lateral, level]) for level in levels), np.zeros(grid.size)) / count
 
 
 class _Nodes:

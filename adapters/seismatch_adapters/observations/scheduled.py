@@ -104,11 +104,12 @@ class Planned(KeyedReader):
                 raise InputError("the simulator declares no report dates: give dates or every_days")
             return reports
         step = np.timedelta64(round(self.every_days * DAY), "s")
-        first = self.start or (None if model.start is None else model.start + step)
-        last = self.end or (reports[-1] if len(reports) else None)
+        first = np.datetime64(self.start, "s") if self.start else model.start
+        last = np.datetime64(self.end, "s") if self.end else max(reports, default=None)
         if first is None or last is None:
             raise InputError("the simulator declares no dates: give start and end", setting="every_days")
-        first, last = np.datetime64(first, "s"), np.datetime64(last, "s")
+        if self.start is None:
+            first = first + step
         _check_count(count := int((last - first) // step) + 1)
         return first + step * np.arange(count)
 
