@@ -71,7 +71,11 @@ def read_table(path: Path, layout: Layout, sheet: str | None = None) -> Table:
         raise InputError(f"{path.name} is not a workbook, so it has no sheets", setting="sheet")
     with reading(path, "table", MAX_BYTES):
         sources = _sheets(path, sheet) if workbook else _splittings(path)
-        headers = {name: _header(rows, layout) for name, rows in sources.items()}
+        headers = {}
+        for name, rows in sources.items():
+            headers[name] = _header(rows, layout)
+            if not workbook and not _missing(headers[name][1], layout):
+                break
         complete = [name for name, (_, cells) in headers.items() if not _missing(cells, layout)]
         if not complete:
             closest = min((_missing(cells, layout) for _, cells in headers.values()), key=len)
@@ -113,6 +117,11 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > 4 * MAX_BYTES:
             raise InputError(f"a workbook may unpack to at most {4 * MAX_BYTES:,} bytes", str(path))
+        # Parsing that many rows would take a minute.
+        if any(
+            archive.read(name).count(b"</v></c></row>") > MAX_ROWS + TITLE_ROWS for name in archive.namelist()
+        ):
+            raise InputError(f"a table may have at most {MAX_ROWS:,} rows", str(path))
     with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     sheets: dict[str, Rows] = {}
@@ -121,7 +130,9 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
             # Some programs state a size that is too small, which would cut the table short.
             sheet.reset_dimensions()
             rows = sheet.iter_rows(max_row=2 * MAX_ROWS + 50_000)
-            sheets[sheet.title] = ((n, [_cell(cell) for cell in row]) for n, row in enumerate(rows, 1))
+            sheets[sheet.title] = (
+                (n, list(map(_cell, row[: MAX_COLUMNS + 1]))) for n, row in enumerate(rows, 1)
+            )
     if not sheets:
         raise InputError(f"there is no sheet {wanted}, only {', '.join(book.sheetnames)}", str(path))
     return sheets

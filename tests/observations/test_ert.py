@@ -119,6 +119,7 @@ def test_localization_is_reported_as_unused(read):
         ("SUMMARY { VALUES=absent.csv; };", "no file"),
         ("GENERAL_OBSERVATION g { DATA=d; VALUE=1; ERROR=1; INDEX_LIST=1,2; };", "2 indices for 1 values"),
         ("GENERAL_OBSERVATION g { DATA=d; VALUE=1; ERROR=1; INDEX_LIST=0-99999999999; };", "500,000"),
+        pytest.param("A;" * 500_000, "at most 500,000 statements", id="long"),
         pytest.param("A {" * 10_000, "nested at most", id="deep"),
     ],
 )

@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime
 
 import numpy as np
@@ -239,4 +240,14 @@ def test_dates_that_a_spreadsheet_half_converted_are_refused(workbook):
 def test_a_damaged_workbook(tmp_path, reader, model):
     (tmp_path / "obs.xlsx").write_text(CLEAN)
     with pytest.raises(InputError, match=r"obs.xlsx: this cannot be read"):
+        reader("table", file="obs.xlsx").read(model, False)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(b"<row><c><v>1</v></c></row>", "500,000 rows"), (b" " * 400, "unpack")]
+)
+def test_an_oversized_workbook_is_refused_unparsed(tmp_path, reader, model, row, cause):
+    with zipfile.ZipFile(tmp_path / "obs.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", row * 510_000)
+    with pytest.raises(InputError, match=cause):
         reader("table", file="obs.xlsx").read(model, False)

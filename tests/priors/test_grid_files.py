@@ -61,6 +61,7 @@ def test_grdecl_as_it_is_written(tmp_path, text):
         ("PORO\n5*0.1 /", "found 5 values"),
         ("PORO\n4000000000*0.1 /", "4,000,000,000 values"),
         ("PORO\n5*0.1\n0,2 /", ":3: 0,2 is not a number"),
+        pytest.param("PORO\n" + "0.1 " * 10**6 + "/", "far too long", id="long"),
         ("PORO\n6*0.1", "no closing /"),
         ("PORO\n6*0.1 /\nMULTIPLY\nPORO 2 /\n/", ":3: MULTIPLY is not applied"),
         ("A\n6*1 /\nB\n6*2 /", "holds A, B"),

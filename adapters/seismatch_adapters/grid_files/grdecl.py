@@ -14,6 +14,7 @@ WITHOUT_DATA = {"ECHO", "NOECHO", "ENDBOX", "GRID", "EDIT", "END"}
 EDITS = {"BOX", "INCLUDE", "IMPORT", "EQUALS", "MULTIPLY", "ADD", "COPY", "MINVALUE", "MAXVALUE", "OPERATE"}
 EDITS |= {"EQUALREG", "MULTIREG", "ADDREG", "COPYREG", "OPERATER", "COPYBOX"}
 VALUES_PER_LINE = 5
+WIDEST_VALUE = 140
 
 
 def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> Array:
@@ -31,6 +32,9 @@ def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> A
             raise InputError(f"{keyword} {problem}", _place(path, text, position))
         spans[keyword], position = (position, end), end
     start, end = spans[choose(list(spans))]
+    if end - start > WIDEST_VALUE * (grid.active.size + 10_000):
+        message = f"this is far too long for the {grid.active.size:,} cells of the grid"
+        raise InputError(message, _place(path, text, start))
     # A comma between two digits may be a decimal comma, and is left to be refused.
     body = re.sub(r",(?!\d)", " ", text[start:end])
     words = body.replace("D", "E").replace("d", "e").split()

@@ -11,6 +11,7 @@ from seismatch_adapters.grid_files.properties import reading
 from seismatch_adapters.tables import MAX_BYTES, read_text
 
 MAX_NESTING = 4
+MAX_STATEMENTS = 500_000
 MAX_WORDS = 10_000
 TOKEN = re.compile(r"[{};=]|[^\s{};=]+")
 
@@ -60,7 +61,7 @@ def uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse(path: Path) -> list[Block]:
-    top = Block("", "", str(path))
+    top, statements = Block("", "", str(path)), 0
     open_blocks, words, place = [top], list[str](), ""
     for line, text in uncommented_lines(path):
         for found in TOKEN.finditer(text):
@@ -71,6 +72,9 @@ def parse(path: Path) -> list[Block]:
                 if len(words) > MAX_WORDS:
                     raise InputError(f"no ; follows within {MAX_WORDS:,} words", place)
                 continue
+            statements += bool(words) and "=" not in words
+            if statements > MAX_STATEMENTS:
+                raise InputError(f"a file may have at most {MAX_STATEMENTS:,} statements", place)
             if token == "{":
                 if len(open_blocks) > MAX_NESTING:
                     raise InputError(f"braces may be nested at most {MAX_NESTING} deep", place)
