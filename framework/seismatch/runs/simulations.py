@@ -104,9 +104,12 @@ class Simulations:
     def _has(self, key: str) -> bool:
         if key in self._stored:
             return True
-        if not self._answers(own := self._folder.simulation(key)):
-            # Cut short by a power failure, or made for fewer data.
-            own.unlink(missing_ok=True)
+        # Asked only once, since a job that outlived its driver may store its result at any moment.
+        existed = (own := self._folder.simulation(key)).exists()
+        if not (existed and self._answers(own)):
+            if existed:
+                # Cut short by a power failure, or made for fewer data.
+                own.unlink()
             found = next(filter(self._answers, (donor.simulation(key) for donor in self._donors)), None)
             if found is None:
                 return False
