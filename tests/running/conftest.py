@@ -16,6 +16,14 @@ def rig(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """The default case, run once and undisturbed. Tests only read it."""
+    with Rig(tmp_path_factory.mktemp("finished")) as made:
+        made.run()
+        yield made
+
+
+@pytest.fixture(scope="session")
 def slurm_conf():
     search = os.environ["PATH"] + ":/usr/sbin"
     needed = ("sbatch", "slurmctld", "slurmd", "munged", "mungekey")

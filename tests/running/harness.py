@@ -20,6 +20,7 @@ from running import model
 from seismatch.api import Request
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.tasks import Task, Workload
+from seismatch.store.files import read_arrays
 from seismatch_adapters.command.simulator import Command
 
 HOSTILE = 'it\'s a "b" $(touch hit) `touch hit` 100%j %s \\ é ø [x]*;#'
@@ -41,6 +42,7 @@ def until(condition):
 class Rig:
     def __init__(self, root, name="case"):
         self.case, self.out, self.control = root / name, root / f"{name} study", root / f"{name} control"
+        self.python, self.out_as_given = [sys.executable], None
         self._mark = uuid4().hex
         for folder in (self.case, self.control):
             folder.mkdir()
@@ -119,7 +121,7 @@ class Rig:
     def start(self, *arguments, program=("-m", "seismatch"), **options):
         """The command line, as the leader of a process group, like a shell's foreground job."""
         return subprocess.Popen(
-            [sys.executable, *program, *map(str, arguments)],
+            [*self.python, *program, *map(str, arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -130,7 +132,7 @@ class Rig:
         )
 
     def start_run(self, *arguments, **options):
-        return self.start("run", self.case, "--out", self.out, *arguments, **options)
+        return self.start("run", self.case, "--out", self.out_as_given or self.out, *arguments, **options)
 
     def cli(self, *arguments, status=0):
         return finish(self.start(*arguments), status)
@@ -140,6 +142,21 @@ class Rig:
 
     def summary(self):
         return json.loads((self.out / "summary.json").read_text())
+
+    def answer(self):
+        """Every stored array, bit for bit, and the summary without the names of logs."""
+        files = [self.out / "data.nc", *self.out.glob("iterations/*/*.nc")]
+        arrays = {
+            f"{file.relative_to(self.out)} {name}": array.tobytes()
+            for file in files
+            for name, array in read_arrays(file)[0].items()
+        }
+        summary = self.summary()
+        failed = [{**failure, "log": (self.out / failure["log"]).is_file()} for failure in summary["failed"]]
+        return {**arrays, **summary, "failed": failed}
+
+    def finished_runs(self):
+        return len([*self.out.glob("simulations/*.nc"), *self.out.glob("failures/*.json")])
 
 
 def finish(driver, status=0):

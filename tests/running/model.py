@@ -48,8 +48,9 @@ def main(control):
     actions = plan.get(f"{member}@{iteration}") or plan.get(member) or plan.get("all") or [""]
     action = actions[min(attempt, len(actions) - 1)].split()
 
+    print(f"this is member {member}", flush=True)
     values = responses(inputs["A"], inputs["B"])
-    for word, value in {"nan": "nan", "infinity": "-inf", "wild": 1e30, "far": 1e6}.items():
+    for word, value in {"nan": "nan", "infinity": "-inf", "huge": 1e300, "wild": 1e4}.items():
         if word in action:
             values[1] = value
     rows = ["key,date,value", *(f"Q,{date},{value}" for date, value in zip(DATES, values, strict=True))]

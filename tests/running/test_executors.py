@@ -8,17 +8,18 @@ import numpy as np
 import psutil
 import pytest
 
+import seismatch
 from running import model
-from running.harness import HOSTILE, Rig, contents, until
+from running.harness import HOSTILE, Rig, contents, finish, until
 from seismatch.api import InputError, Result, Series, Simulator, StudyError
-from seismatch.case.plugin_files import import_file
+from seismatch.store.files import read_arrays
 from seismatch.store.results import read_result
 from seismatch_adapters.executors.local import Local
 from seismatch_adapters.executors.slurm import Slurm
 
-PLUGIN = """
-from seismatch.api import Result, Series, Simulator
-from beside import FACTOR
+SMALL = {"ensemble_size": 2, "updater": {"use": "es_mda", "steps": 1}}
+SCALED = """
+from seismatch.api import Result, Series, Simulator, hookimpl
 
 class Scaled(Simulator):
     offset: float
@@ -26,6 +27,19 @@ class Scaled(Simulator):
     def simulate(self, run):
         times = run.request.series["Q"]
         return Result({"Q": Series(times, [FACTOR * run.inputs["A"] + self.offset] * len(times))})
+"""
+AS_PLUGIN = """
+from beside import FACTOR
+
+@hookimpl
+def seismatch_simulators():
+    return {"scaled": Scaled}
+"""
+AS_SCRIPT = """
+import sys, seismatch
+
+FACTOR = 10
+seismatch.run(*sys.argv[1:], simulator=Scaled(offset=0.5), report=False)
 """
 
 
@@ -61,18 +75,25 @@ def test_paths_stay_text(tmp_path, executor, monkeypatch):
         assert not list(tmp_path.rglob("hit"))
 
 
+def assert_scaled(study):
+    arrays = read_arrays(study / "iterations/1/ensemble.nc")[0]
+    np.testing.assert_allclose(arrays["series/wells"][:, 0], 10 * arrays["scalars"][:, 0] + 0.5)
+
+
 def test_simulator_from_a_plugin_file(rig, executor):
     (rig.case / "beside.py").write_text("FACTOR = 10")
-    (file := rig.case / "plugin.py").write_text(PLUGIN)
-    assert rig.simulate(executor, [3], import_file(file).Scaled(offset=0.5), file) == {3: None}
-    assert stored(rig, 3) == [30.5] * 3
+    (rig.case / "plugin.py").write_text(SCALED + AS_PLUGIN)
+    rig.configure(plugins=["plugin.py"], simulator={"use": "scaled", "offset": 0.5}, **SMALL)
+    seismatch.run(rig.case, rig.out, executor=executor, report=False)
+    assert_scaled(rig.out)
 
 
-def test_simulator_passed_as_an_object(rig, executor):
-    table = {3: 4.25}
-    assert rig.simulate(executor, [3], python_object(lambda run: table[run.member]), None) == {3: None}
-    assert stored(rig, 3) == [4.25] * 3
-    assert list(rig.out.iterdir()) == [rig.result(3)]
+def test_simulator_passed_as_an_object_by_a_script(rig, executor):
+    rig.configure(executor={"use": type(executor).__name__.lower()}, **SMALL)
+    (script := rig.case / "script.py").write_text(SCALED + AS_SCRIPT)
+    finish(rig.start(rig.case, rig.out, program=[script]))
+    assert_scaled(rig.out)
+    assert not list(rig.out.rglob("*.pickle"))
 
 
 def test_an_object_that_cannot_travel_is_refused(rig):

@@ -28,7 +28,7 @@ def diagnosed(outcome: Outcome, attempt: Attempt) -> Outcome:
     telling = [line for line in lines if COMPLAINT.search(line)] or lines
     if not telling or telling[-1] in outcome.reason or outcome.reason in telling[-1]:
         return outcome
-    return replace(outcome, reason=f"{outcome.reason}: {telling[-1]}")
+    return replace(outcome, reason=f"{outcome.reason}; its log says: {telling[-1]}")
 
 
 def disk_trouble(folder: Path) -> str | None:

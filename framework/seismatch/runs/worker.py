@@ -75,7 +75,12 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         if not attempt.ticket_file.exists():
             return Outcome("stopped", "withdrawn")
         # The log goes with the run's folder, and is wanted if the member turns out to be an outlier.
-        about = {"member": ticket.member, "iteration": ticket.iteration, "log": tail(attempt.log), **_cost(started)}
+        about = {
+            "member": ticket.member,
+            "iteration": ticket.iteration,
+            "log": tail(attempt.log),
+            **_cost(started),
+        }
         try:
             if not Path(ticket.result).exists():
                 write_result(Path(ticket.result), result, request, ticket.cells, about)
