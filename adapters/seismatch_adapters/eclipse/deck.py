@@ -1,0 +1,237 @@
+"""A deck as one flat list of keywords, with its includes read in."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from seismatch.api import InputError, check_grid_size
+from seismatch_adapters.eclipse.keywords import (
+    ATTACHING,
+    LISTS,
+    ONE_RECORD,
+    SECTIONS,
+    UNSUPPORTED,
+    home_section,
+)
+from seismatch_adapters.eclipse.syntax import QUOTED_OR_COMMENT, Keyword
+
+MAX_BYTES = 2_000_000_000
+MAX_DEPTH = 20
+MAX_FILES = 10_000
+MAX_KEYWORDS = 500_000
+
+FIRST_WORD = re.compile(r"^[ \t]*([A-Za-z](?:\w|\+|-(?!-)){0,7})(?=\s|--)(.*)\n", re.MULTILINE)
+END_OF_SKIP = re.compile(r"^[ \t]*ENDSKIP\b.*\n", re.MULTILINE | re.IGNORECASE)
+FILE_NAME = re.compile(r"""(?:\s|--.*\n)*+(?:'([^'\n]+)'|"([^"\n]+)"|(\S+?)(?=/?\s))([^/]*)/.*\n""")
+NEVER_DATA = {*SECTIONS[1:], *LISTS, "TSTEP", "INCLUDE"}
+
+
+@dataclass(frozen=True, eq=False)
+class Deck:
+    path: Path
+    keywords: list[Keyword]
+    files: list[Path] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path) -> "Deck":
+        reader = _Reader(path.parent)
+        deck = cls(path, list(reader.read(path, str(path))), list(dict.fromkeys(reader.files)))
+        for name in ("RUNSPEC", "GRID", "SOLUTION", "SCHEDULE"):
+            if not deck.has(name):
+                raise InputError(f"this is no whole Eclipse deck: it has no {name} section", str(path))
+        return deck
+
+    def continued(self, schedule: Path) -> "Deck":
+        """With further SCHEDULE keywords, whose includes are relative to their own file."""
+        reader = _Reader(schedule.parent, section="SCHEDULE")
+        more = [keyword for keyword in reader.read(schedule, str(schedule)) if keyword.name != "SCHEDULE"]
+        if stray := next((keyword for keyword in more if keyword.section != "SCHEDULE"), None):
+            raise InputError("a forecast's schedule holds only SCHEDULE keywords", stray.place)
+        if not any(keyword.name in ("DATES", "TSTEP") for keyword in more):
+            raise InputError("a forecast's schedule needs DATES or TSTEP", str(schedule))
+        return Deck(self.path, self.keywords + more, self.files + reader.files)
+
+    def save(self, file: Path) -> None:
+        file.write_text(json.dumps([str(self.path), [astuple(keyword) for keyword in self.keywords]]))
+
+    @classmethod
+    def load(cls, file: Path) -> "Deck":
+        path, keywords = json.loads(file.read_text())
+        return cls(Path(path), [Keyword(*keyword) for keyword in keywords])
+
+    def with_keywords(self, keywords: Iterable[Keyword]) -> "Deck":
+        return replace(self, keywords=list(keywords))
+
+    def named(self, *names: str) -> list[Keyword]:
+        return [
+            k for k in self.keywords if k.name in names and (k.section != "SUMMARY" or k.name == k.section)
+        ]
+
+    def has(self, *names: str) -> bool:
+        return bool(self.named(*names))
+
+    def last(self, *names: str) -> Keyword | None:
+        return next(reversed(self.named(*names)), None)
+
+    def end_of(self, section: str) -> int:
+        """The position before which a keyword becomes the last one of that section."""
+        later = SECTIONS[SECTIONS.index(section) + 1 :]
+        return next((n for n, k in enumerate(self.keywords) if k.section in later), len(self.keywords))
+
+    @cached_property
+    def switches(self) -> frozenset[str]:
+        return frozenset(keyword.name for keyword in self.keywords if keyword.section == "RUNSPEC")
+
+    @property
+    def phases(self) -> frozenset[str]:
+        return self.switches & {"OIL", "WATER", "GAS"}
+
+    @property
+    def field_units(self) -> bool:
+        return "FIELD" in self.switches
+
+    @cached_property
+    def shape(self) -> tuple[int, int, int]:
+        """(nx, ny, nz)."""
+        if not (keyword := self.last("DIMENS") or self.last("SPECGRID")):
+            raise InputError("the deck has no DIMENS", str(self.path))
+        record = keyword.first()
+        shape = record.integer(1), record.integer(2), record.integer(3)
+        check_grid_size(shape, record.place)
+        return shape
+
+
+@dataclass
+class _Reader:
+    root: Path
+    section: str = ""
+    files: list[Path] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    size: int = 0
+    count: int = 0
+    ended: bool = False
+
+    def read(self, path: Path, place: str, parents: tuple[Path, ...] = ()) -> Iterator[Keyword]:
+        for keyword in self._split(self._text(path, place, parents), str(path)):
+            if keyword.name in ("END", "ENDINC"):
+                self.ended = keyword.name == "END"
+                return
+            if keyword.name == "INCLUDE":
+                yield from self.read(self._file(keyword)[0], keyword.place, (*parents, path.resolve()))
+                if self.ended:
+                    return
+            elif keyword.name == "PATHS":
+                self.aliases |= {row.text(1): row.text(2) for row in keyword.rows()}
+            elif keyword.name in ATTACHING:
+                yield self._attached(keyword)
+            elif keyword.name in UNSUPPORTED and self.section != "SUMMARY":
+                raise InputError(f"{keyword.name}: {UNSUPPORTED[keyword.name]}", keyword.place)
+            else:
+                yield keyword
+
+    def _text(self, path: Path, place: str, parents: tuple[Path, ...]) -> str:
+        if not path.is_file():
+            raise InputError(f"there is no file {path}", place)
+        if path.resolve() in parents:
+            raise InputError(f"{path} includes itself", place)
+        if len(parents) > MAX_DEPTH:
+            raise InputError(f"includes may be nested at most {MAX_DEPTH} deep", place)
+        self.files.append(path)
+        self.size += path.stat().st_size
+        if self.size > MAX_BYTES or len(self.files) > MAX_FILES:
+            raise InputError(f"a deck may have at most {MAX_BYTES:,} bytes in {MAX_FILES:,} includes", place)
+        try:
+            text = path.read_text("utf-8-sig", "surrogateescape")
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}", place) from error
+        if "\0" in text:
+            raise InputError("a deck must be plain text; save it as UTF-8", str(path))
+        return text + "\n"
+
+    def _file(self, keyword: Keyword) -> tuple[Path, str]:
+        """The file that a keyword names, and the rest of its record."""
+        if not (found := FILE_NAME.match(keyword.text.partition("\n")[2])):
+            raise InputError(f"{keyword.name} needs a file name and a closing /", keyword.place)
+        name = (found[1] or found[2] or found[3]).strip()
+        name = re.sub(r"\$([\w-]+)", lambda alias: self.aliases.get(alias[1], alias[0]), name)
+        return self.root / name.replace("\\", "/"), found[4]
+
+    def _attached(self, keyword: Keyword) -> Keyword:
+        path, rest = self._file(keyword)
+        if not path.is_file() and keyword.name == "GDFILE":
+            path = path.with_name(path.name + ".EGRID")
+        if not path.is_file():
+            raise InputError(f"there is no file {path}", keyword.place)
+        self.files.append(path)
+        text = f"{keyword.name}\n 'ATTACHED{len(self.files)}{path.suffix.upper()}' {rest}/\n"
+        return replace(keyword, text=text, attachment=str(path.absolute()))
+
+    def _has_data(self, name: str) -> bool:
+        if self.section == "SUMMARY":
+            return name == "INCLUDE"
+        return name in ONE_RECORD or name in LISTS or bool(home_section(name))
+
+    def _next_keyword(self, text: str, position: int) -> re.Match[str] | None:
+        """A word that opens a line is a keyword, unless a slash shows the line to be a record."""
+        while found := FIRST_WORD.search(text, position):
+            if "/" not in found[2].partition("--")[0] or self._has_data(found[1].upper()):
+                return found
+            position = found.end()
+        return None
+
+    def _split(self, text: str, file: str) -> Iterator[Keyword]:
+        found = self._next_keyword(text, 0)
+        preamble = text[: found.start()] if found else text
+        yield Keyword("", "\n" + preamble, self.section, file)
+        line = 1 + preamble.count("\n")
+        while found:
+            name, place = found[1].upper(), f"{file}:{line}"
+            self.count += 1
+            if self.count > MAX_KEYWORDS:
+                raise InputError(f"a deck may have at most {MAX_KEYWORDS:,} keywords", place)
+            self.section = name if name in SECTIONS else self.section
+            head, start, end, first_line = found[0], found.end(), found.end(), line
+            if self._has_data(name):
+                head, beside = name + "\n", found[2].partition("--")[0].strip()
+                if re.match(r"""[\d'"<]|.*/$""", beside):
+                    start, first_line = found.start(2), line - 1
+                end = _end_of_data(name, text, start, place)
+            elif name in SECTIONS:
+                head = name + "\n"
+            elif name == "TITLE":
+                end = text.find("\n", start) + 1 or start
+            elif name in ("SKIP", "SKIP100"):
+                closing = END_OF_SKIP.search(text, start)
+                name, head = "", "\n"
+                start = end = closing.end() if closing else len(text)
+            elif name in ("SKIP300", "ENDSKIP"):
+                name, head = "", "\n"
+            following = self._next_keyword(text, end)
+            end = following.start() if following else len(text)
+            yield Keyword(name, head + text[start:end], self.section, file, first_line)
+            line += text.count("\n", found.start(), end)
+            found = following
+
+
+def _end_of_data(name: str, text: str, start: int, place: str) -> int:
+    if name == "INCLUDE" or name in ATTACHING:
+        found = FILE_NAME.match(text, start)
+        return found.end() if found else start
+    position, record = start, ""
+    for found in QUOTED_OR_COMMENT.finditer(text, start):
+        if name not in LISTS:
+            if found[2]:
+                return found.end()
+            continue
+        record += text[position : found.start()] + (found[1] or "")
+        position = found.end()
+        if found[2]:
+            if not record.strip():
+                return position
+            if (word := record.strip().partition("\n")[0].strip().upper()) in NEVER_DATA and name != "UDQ":
+                raise InputError(f"{name} needs a line with only / before {word}", place)
+            record = ""
+    raise InputError(f"{name} has no closing /", place)

@@ -1,0 +1,113 @@
+"""The study's grid, from corner points or from block sizes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from seismatch.api import Array, Grid, InputError
+from seismatch_adapters.eclipse.arrays import read_input_arrays, texts
+from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.properties import Properties
+
+FOOT = 0.3048
+LENGTHS = {"METRES": 1.0, "FEET": FOOT, "CM": 0.01}
+NOT_ONE_BOX = ("CARFIN", "RADFIN", "RADFIN4", "DUALPORO", "DUALPERM", "RADIAL", "SPIDER")
+
+
+class NoGrid(Exception):
+    """The deck may run, but its cells cannot carry fields or seismic data."""
+
+
+def read_grid(properties: Properties) -> Grid:
+    deck = properties.deck
+    if keyword := deck.last(*NOT_ONE_BOX):
+        raise NoGrid(f"fields and cell states are not supported with {keyword.name} ({keyword.place})")
+    arrays = geometry_arrays(deck)
+    if "ZCORN" in arrays and "COORD" in arrays:
+        x, y, depth, thickness = _from_corners(deck, arrays["COORD"], arrays["ZCORN"])
+    else:
+        x, y, depth, thickness = _from_blocks(properties, arrays)
+    active = _active(properties, arrays).reshape(thickness.shape)
+    if not active.any():
+        raise InputError("the deck has no active cell", str(deck.path))
+    own = FOOT if deck.field_units else 1.0
+    unit = _length(arrays, "GRIDUNIT", own)
+    centres = np.stack([x[active], y[active], depth[active]], axis=1) * unit
+    if not np.isfinite(centres).all():
+        raise NoGrid("the deck's geometry is incomplete or holds a template, so its cells have no position")
+    if "MAPAXES" in arrays:
+        centres[:, :2] = _on_map(centres[:, :2], arrays["MAPAXES"], _length(arrays, "MAPUNITS", unit))
+    return Grid(active, centres, thickness[active] * unit, own)
+
+
+def geometry_arrays(deck: Deck) -> dict[str, Array]:
+    nx, ny, nz = deck.shape
+    sizes = {"COORD": 6 * (nx + 1) * (ny + 1), "ZCORN": 8 * nx * ny * nz, "MAPAXES": 6}
+    sizes |= {"DXV": nx, "DYV": ny, "DZV": nz, "DEPTHZ": (nx + 1) * (ny + 1)}
+    arrays: dict[str, Array] = {}
+    for keyword in deck.named("GDFILE", "IMPORT", "GRIDUNIT", "MAPUNITS", *sizes):
+        if keyword.attachment:
+            found = read_input_arrays(Path(keyword.attachment), keyword)
+            if keyword.name == "IMPORT":
+                found.pop("ACTNUM", None)
+        elif keyword.name in sizes:
+            found = {keyword.name: keyword.numbers(sizes[keyword.name])}
+        else:
+            found = {keyword.name: np.array([keyword.first().word(1, "METRES")])}
+        for name in found.keys() & sizes.keys():
+            if len(found[name]) != sizes[name]:
+                raise InputError(
+                    f"{name} has {len(found[name]):,} values, not {sizes[name]:,}", keyword.place
+                )
+        arrays |= found
+    return arrays
+
+
+def _active(properties: Properties, arrays: dict[str, Array]) -> Array:
+    """Cells that the deck switches off by giving them no pores stay off, whatever a field holds."""
+    actnum, poro, ntg = properties.final("ACTNUM", "PORO", "NTG")
+    active = (actnum != 0) & (arrays.get("ACTNUM", 1) != 0)
+    porous = active & (poro != 0) & (ntg != 0)
+    set_apart = any(step.target == "PORV" and step.assigns for step in properties.operations)
+    return porous if porous.any() and not set_apart else active
+
+
+def _length(arrays: dict[str, Array], name: str, default: float) -> float:
+    return LENGTHS.get(texts(arrays[name])[0].upper(), default) if name in arrays else default
+
+
+def _from_corners(deck: Deck, coord: Array, zcorn: Array) -> tuple[Array, ...]:
+    nx, ny, nz = deck.shape
+    pillars = np.asarray(coord, float).reshape(ny + 1, nx + 1, 2, 3)
+    corners = np.asarray(zcorn, float).reshape(nz, 2, ny, 2, nx, 2)
+    xy = np.zeros((nz, ny, nx, 2))
+    for j, i in np.ndindex(2, 2):
+        top, bottom = (pillars[j : ny + j, i : nx + i, end] for end in (0, 1))
+        height = bottom[..., 2] - top[..., 2]
+        along = (corners[:, :, :, j, :, i].mean(axis=1) - top[..., 2]) / np.where(height, height, np.inf)
+        xy += (top[..., :2] + along[..., None] * (bottom - top)[..., :2]) / 4
+    faces = corners.mean(axis=(3, 5))
+    return xy[..., 0], xy[..., 1], faces.mean(axis=1), np.abs(faces[:, 1] - faces[:, 0])
+
+
+def _from_blocks(properties: Properties, arrays: dict[str, Array]) -> tuple[Array, ...]:
+    nx, ny, nz = properties.deck.shape
+    dx, dy, dz, tops = (values.reshape(nz, ny, nx) for values in properties.final("DX", "DY", "DZ", "TOPS"))
+    for name, sizes, axis in (("DXV", dx, 2), ("DYV", dy, 1), ("DZV", dz, 0)):
+        if name in arrays:
+            np.moveaxis(sizes, axis, -1)[...] = arrays[name]
+    if "DEPTHZ" in arrays:
+        nodes = arrays["DEPTHZ"].reshape(ny + 1, nx + 1)
+        tops[0] = (nodes[1:, 1:] + nodes[1:, :-1] + nodes[:-1, 1:] + nodes[:-1, :-1]) / 4
+    for k in range(1, nz):
+        for sizes in (dx, dy, dz):
+            sizes[k] = np.where(np.isnan(sizes[k]), sizes[k - 1], sizes[k])
+        tops[k] = np.where(np.isnan(tops[k]), tops[k - 1] + dz[k - 1], tops[k])
+    return dx.cumsum(axis=2) - dx / 2, dy.cumsum(axis=1) - dy / 2, tops + dz / 2, dz
+
+
+def _on_map(points: Array, mapaxes: Array, unit: float) -> Array:
+    on_y, origin, on_x = np.asarray(mapaxes, float).reshape(3, 2)
+    axes = np.array([on_x - origin, on_y - origin])
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    return origin * unit + points @ (axes / lengths) if lengths.all() else points

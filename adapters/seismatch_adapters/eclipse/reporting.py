@@ -1,0 +1,77 @@
+"""Makes a copy of the deck write what the study needs, and no more."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from seismatch.api import Array
+from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.keywords import REPORTS
+from seismatch_adapters.eclipse.syntax import Keyword, Record, written
+from seismatch_adapters.eclipse.timeline import DAY, Timeline, date_record
+from seismatch_adapters.eclipse.vectors import Vector
+
+OUTPUT_SWITCHES = {"NOSIM", "NOGGF", "GRIDFILE", "INIT", "SAVE", "WRFT", "WRFTPLT", *REPORTS}
+SUMMARY_SWITCHES = {"RPTONLY", "SUMTHIN", "RUNSUM", "EXCEL", "SEPARATE"}
+
+
+def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> Deck:
+    timeline = Timeline.of(deck)
+    surveys = set(timeline.seconds_to(state_times).tolist())
+    steps = _steps(timeline, surveys)
+    # Actions and user-defined quantities may read any vector that the deck asks for.
+    own_vectors = deck.has("ACTIONX", "UDQ", "ACTION", "ACTIONW", "ACTIONG", "ACTIONR")
+    keywords = []
+    for position, keyword in enumerate(deck.keywords):
+        if keyword.name == "SUMMARY" or (keyword.name == "SCHEDULE" and not deck.has("SUMMARY")):
+            if 0 in surveys:
+                keywords.append(Keyword.of("RPTSOL", " 'RESTART=2' /", section="SOLUTION"))
+            keywords += _summary(vectors)
+        if position in steps:
+            keywords += steps[position]
+        elif keyword.section == "SUMMARY":
+            keywords += (
+                [keyword] if own_vectors and keyword.name not in {"SUMMARY", *SUMMARY_SWITCHES} else []
+            )
+        elif keyword.name not in OUTPUT_SWITCHES:
+            keywords.append(keyword)
+        if keyword.name == "GRID":
+            keywords += [Keyword.of("INIT", section="GRID"), Keyword.of("GRIDFILE", " 0 1 /", section="GRID")]
+    return deck.with_keywords(keywords)
+
+
+def _summary(vectors: Iterable[Vector]) -> Iterator[Keyword]:
+    entries: dict[str, dict[Record, None]] = defaultdict(dict)
+    # With no vector at all there would be no summary file to show how far the run came.
+    for vector in (Vector("FPR"), *vectors):
+        entries[vector.mnemonic][vector.entry()] = None
+    yield Keyword.of("SUMMARY", section="SUMMARY")
+    for mnemonic, records in entries.items():
+        lines: list[object] = []
+        if mnemonic[0] in "BC":
+            lines = [*records, "/"]
+        elif mnemonic[0] in "WGR":
+            lines = [Record(tuple(record.items[0] for record in records))]
+        yield Keyword.of(mnemonic, *lines, section="SUMMARY")
+
+
+def _steps(timeline: Timeline, surveys: set[float]) -> dict[int, list[Keyword]]:
+    """New keywords for each DATES and TSTEP: a report step ends at each survey, and writes its state."""
+    keywords: dict[int, list[Keyword]] = defaultdict(list)
+    previous, writing = 0.0, False
+    for step in timeline.steps:
+        inserted = sorted(time for time in surveys if round(previous) < time < round(step.seconds))
+        for end in (*inserted, step.seconds):
+            if writing != (round(end) in surveys):
+                writing = not writing
+                request = f" 'BASIC={2 * writing}' /"
+                keywords[step.position].append(Keyword.of("RPTRST", request, section="SCHEDULE"))
+            if step.days is None:
+                date = date_record(timeline.start + np.timedelta64(round(end), "s"))
+                keywords[step.position].append(Keyword.of("DATES", date, "/", section="SCHEDULE"))
+            else:
+                days = (end - previous) / DAY if inserted else step.days
+                keywords[step.position].append(Keyword.of("TSTEP", f" {written(days)} /", section="SCHEDULE"))
+            previous = end
+    return keywords

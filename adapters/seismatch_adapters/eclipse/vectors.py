@@ -1,0 +1,105 @@
+"""Keys of summary vectors: how each is asked for, found, sampled in time, and labelled."""
+
+import re
+from dataclasses import dataclass
+
+from seismatch_adapters.eclipse.syntax import Record
+
+CELL = r"\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*"
+FORMS = {
+    "W": ("WOPR:WELL", r"(?P<name>[^:'\n]+)"),
+    "G": ("GOPR:GROUP", r"(?P<name>[^:'\n]+)"),
+    "R": ("RPR:REGION", r"(?P<region>\d{1,9})"),
+    "B": ("BPR:i,j,k", CELL),
+    "C": ("CPR:WELL:i,j,k", r"(?P<name>[^:'\n]+):" + CELL),
+}
+RATIO = r"WCT|GOR|GLR|WGR|OGR"
+KNOWN = re.compile(
+    rf"[FGW]([OWGLV]P[RT]|[OWGV]I[RT]|[OG]P[RT][FS]|{RATIO})|W(BHP|THP|BP[459]?|PI[OWGL]?)"
+    r"|[FR](PRP?|[OWG]IP|[OG]IP[LG]|OE)|R[OWG][PI][RT]|B(PR|[OWG]SAT|S(OIL|WAT|GAS)|R[SV])"
+    r"|C(PR|[OWG]FR|[OWG]P[RT]|[WG]I[RT]|WCT|GOR)"
+)
+RATE = re.compile(rf".(([OWGLVNC][PIF]|G[SC]|GLI)R[HFS]?|({RATIO})H?|T[PI][RC].*|[OWG]P[PI]|STAT|MCTL)")
+TOTAL = re.compile(r".(([OWGLVNC][PIF]|G[SC])T[HFS]?|T[PI]T.*)")
+# A pattern for what follows the first letter, and the METRIC and FIELD units.
+UNITS = (
+    (r"[BT]HP|BP\d?|PRP?", "bar", "psia"),
+    (r"[OWL][PIF]R[FS]?", "sm3/day", "stb/day"),
+    (r"G[PIF]R[FS]?", "sm3/day", "Mscf/day"),
+    (r"V[PI]R", "rm3/day", "rb/day"),
+    (r"[OWL]([PI]T[FS]?|IP[LG]?)", "sm3", "stb"),
+    (r"G([PI]T[FS]?|IP[LG]?)", "sm3", "Mscf"),
+    (r"V[PI]T", "rm3", "rb"),
+    (r"GOR|GLR|RS", "sm3/sm3", "Mscf/stb"),
+    (r"WGR|OGR|RV", "sm3/sm3", "stb/Mscf"),
+)
+
+
+@dataclass(frozen=True)
+class Vector:
+    mnemonic: str
+    name: str = ""
+    """The well or the group."""
+    region: int = 0
+    cell: tuple[int, ...] = ()
+    """(i, j, k), from 1."""
+
+    @classmethod
+    def parse(cls, key: str) -> "Vector":
+        """Raises ValueError. An RFT pressure is that of its cell, with the well as its name."""
+        mnemonic, _, rest = (part.strip() for part in key.partition(":"))
+        mnemonic = mnemonic.upper()
+        if not re.fullmatch(r"[A-Z][A-Z0-9_]{1,7}", mnemonic):
+            raise ValueError(f"{key} is no summary key such as FOPR or WOPR:WELL")
+        if mnemonic[0] not in FORMS:
+            if rest and rest.upper() != "FIELD":
+                raise ValueError(f"{key} is no summary key: {mnemonic} takes nothing after it")
+            return cls(mnemonic)
+        example, pattern = ("RFT:WELL:i,j,k", FORMS["C"][1]) if mnemonic == "RFT" else FORMS[mnemonic[0]]
+        if not (found := re.fullmatch(pattern, rest)):
+            raise ValueError(f"{key} must have the form of {example}")
+        parts = found.groupdict()
+        cell = tuple(map(int, found.groups()[-3:])) if CELL in pattern else ()
+        mnemonic = "BPR" if mnemonic == "RFT" else mnemonic
+        return cls(mnemonic, parts.get("name", "").strip(), int(parts.get("region", 0)), cell)
+
+    @property
+    def kind(self) -> str:
+        return self.mnemonic[0]
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it holds for a whole time step. Others are values at the step's end."""
+        return bool(RATE.fullmatch(self.mnemonic))
+
+    @property
+    def is_total(self) -> bool:
+        return bool(TOTAL.fullmatch(self.mnemonic))
+
+    @property
+    def is_well_pressure(self) -> bool:
+        return bool(re.fullmatch(r"W([BT]HP|BP\d?)|CPR", self.mnemonic))
+
+    @property
+    def phases(self) -> set[str]:
+        """Those that the deck must have."""
+        ratio = {"WCT": "W", "GOR": "GO", "GLR": "G", "WGR": "WG", "OGR": "OG"}.get(self.mnemonic[1:], "")
+        single = re.fullmatch(r".([OWG])([PIF][RT][FS]?|IP[LG]?|SAT)", self.mnemonic)
+        letters = single[1] if single else ratio
+        return {phase for phase in ("OIL", "WATER", "GAS") if phase[0] in letters}
+
+    def unit(self, field_units: bool) -> str:
+        quantity = self.mnemonic[1:].removesuffix("H")
+        return next((units[field_units] for pattern, *units in UNITS if re.fullmatch(pattern, quantity)), "")
+
+    def entry(self) -> Record:
+        """What stands for it under its mnemonic in the SUMMARY section."""
+        name = [f"'{self.name}'"] if self.name and self.kind != "B" else []
+        return Record((*name, *map(str, self.cell or [self.region] * bool(self.region))))
+
+    def number(self, shape: tuple[int, int, int]) -> int:
+        """Its entry in the NUMS of an SMSPEC file."""
+        if not self.cell:
+            return self.region
+        i, j, k = self.cell
+        return i + shape[0] * (j - 1 + shape[1] * (k - 1))
