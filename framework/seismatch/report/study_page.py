@@ -1,13 +1,92 @@
 """report.html."""
 
-import html
-import json
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from seismatch.store.files import write_text
+import numpy as np
+import yaml
+
+from seismatch.api import Grid
+from seismatch.report import seismic
+from seismatch.report.axes import log_axis
+from seismatch.report.charts import Chart, counting_axis
+from seismatch.report.findings import gather
+from seismatch.report.maps import Atlas
+from seismatch.report.pages import write_page
+from seismatch.report.parameters import Stages, field_rows, scalar_charts
+from seismatch.report.verdict import Findings, fitting_limit, judge
+from seismatch.report.wells import well_plots
+from seismatch.store.status import live_status
 from seismatch.store.study import Study
 
 
 def write_report(study: Study, path: Path) -> Path:
-    write_text(path, f"<!doctype html><pre>{html.escape(json.dumps(study.summary, indent=1))}</pre>")
-    return path
+    status, last = live_status(study), study.iterations - 1
+    findings = gather(study, last) if last >= 0 else Findings()
+    settings = {key: value for key, value in study.manifest["case"].items() if key != "variants"}
+    return write_page(
+        path,
+        "study.html",
+        manifest=study.manifest,
+        status={"set_aside": [], "flagged": [], **status},
+        last=last,
+        findings=findings,
+        verdict=judge(findings),
+        settings=yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
+        **(_plots(study, last, findings) if last >= 0 else {}),
+    )
+
+
+def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
+    stages = {"prior": 0, "posterior": last} if last else {"prior": 0}
+    summaries = [study.record(iteration)["summary"] for iteration in range(last + 1)]
+    scalars, more = scalar_charts(study, stages, {p.name: p.spread_left for p in findings.parameters})
+    plots = {
+        "synthetic": study.synthetic,
+        "summaries": summaries,
+        "history": list(_history(findings, summaries)),
+        "wells": {
+            name: well_plots(study.well_data(name, 0), study.well_data(name, last) if last else None)
+            for name in study.series_names
+        },
+        "scalars": scalars,
+        "more_scalars": more,
+        "most_surveys": seismic.MOST_SURVEYS,
+        "seismic": [],
+        "fields": [],
+    }
+    if grid := study.grid:
+        plots["atlas"] = atlas = Atlas(grid, study.wells, grid.active.shape)
+        plots["fields"] = list(field_rows(study, grid, atlas, stages))
+        plots["seismic"] = [_seismic(study, name, grid, stages) for name in study.survey_names]
+    return plots
+
+
+def _history(findings: Findings, summaries: Sequence[Mapping[str, Any]]) -> Iterator[Chart]:
+    iterations = np.arange(len(summaries))
+    for data in findings.data:
+        chart = Chart(data.name, "iteration", "mismatch", x_axis=counting_axis, y_axis=log_axis)
+        chart.level("target", 1, fitting_limit(data.count or max(data.withheld_count, 1)))
+        for style, score in (("posterior", "mismatch"), ("withheld", "withheld")):
+            if data.name in summaries[0][score]:
+                values = np.array([summary[score][data.name] for summary in summaries])
+                chart.line(style, iterations, values)
+                chart.dots(style, iterations, values)
+        yield chart
+
+
+def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, Any]:
+    data = study.survey_data(name, max(stages.values()))
+    atlas = Atlas(grid, study.wells, data.points.shape)
+    curves = {stage: study.correction_curves(at).get(data.attribute, {}) for stage, at in stages.items()}
+    return {
+        "name": name,
+        "data": data,
+        "atlas": atlas,
+        "match": list(seismic.match_rows(data, atlas)),
+        "kept": list(seismic.kept_rows(data, atlas)),
+        "correction": list(seismic.correction_rows(data, atlas)),
+        "sizes": list(seismic.correction_sizes(data)),
+        "curves": list(seismic.correction_charts(data, curves, grid.metres_per_unit != 1)),
+    }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from seismatch.api import Array, Grid, InputError, Result
+from seismatch.store.datasets import SurveyData, WellData
 from seismatch.store.files import read_arrays, read_json
 from seismatch.store.folder import Folder
 from seismatch.store.results import read_result
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 Space = Literal["physical", "gaussian"]
+PREDICTED = ("mean", "variance", "correction", "correction_variance")
 
 
 class Study:
@@ -105,16 +107,13 @@ class Study:
         """A well data set: `observed`, `error` and `withheld` over `datum`, and each member's `predicted`."""
         from xarray import Dataset
 
-        arrays, about = self._data
-        stored, keys = f"series/{name}", about["series"][name]["keys"]
-        variables = {
-            "observed": ("datum", arrays[f"{stored}/values"]),
-            "error": ("datum", arrays[f"{stored}/errors"]),
-            "withheld": ("datum", arrays[f"{stored}/withheld"]),
-            "predicted": (("member", "datum"), self._arrays(iteration, stored)[stored]),
+        data = self.well_data(name, iteration)
+        variables: dict[str, Any] = {
+            part: ("datum", getattr(data, part)) for part in ("observed", "error", "withheld")
         }
-        coordinates = {"key": ("datum", keys), "time": ("datum", arrays[f"{stored}/times"])}
-        return Dataset(variables, {"member": self.members(iteration), **coordinates}, about["series"][name])
+        variables["predicted"] = (("member", "datum"), data.predicted)
+        coordinates = {"key": ("datum", data.keys), "time": ("datum", data.times)}
+        return Dataset(variables, {"member": self.members(iteration), **coordinates}, {"units": data.units})
 
     def surveys(self, name: str, iteration: int = -1) -> "Dataset":
         """A seismic data set over (survey, layer, j, i), in its own unit and NaN outside its points.
@@ -124,19 +123,42 @@ class Study:
         """
         from xarray import Dataset
 
-        arrays, about = self._data[0], self._data[1]["surveys"][name]
-        stored, points = f"surveys/{name}/", arrays[f"surveys/{name}/points"]
-        parts = [stored + part for part in ("mean", "variance", "correction", "correction_variance")]
-        maps = {part.removeprefix(stored): values for part, values in self._arrays(iteration, *parts).items()}
-        maps |= {"observed": arrays[stored + "values"], "error": arrays[stored + "errors"]}
-        variables: dict[str, Any] = {"withheld": ("survey", about["withheld"])}
-        variables["coefficients"] = ("assimilated", about["coefficients"])
-        for part, values in {**maps, "kept": arrays[stored + "kept"]}.items():
-            box = np.full((len(values), *points.shape), np.nan)
-            box[:, points] = values
-            variables[part] = (("assimilated" if part == "kept" else "survey", "layer", "j", "i"), box)
-        coordinates = {"survey": about["labels"], "assimilated": about["assimilated"]}
-        return Dataset(variables, coordinates, {key: about[key] for key in ("attribute", "unit", "scale")})
+        data = self.survey_data(name, iteration)
+        variables: dict[str, Any] = {
+            part: (("survey", "layer", "j", "i"), data.box(values))
+            for part in ("observed", "error", *PREDICTED)
+            if (values := getattr(data, part)) is not None
+        }
+        variables["withheld"] = ("survey", data.withheld)
+        variables["kept"] = (("assimilated", "layer", "j", "i"), data.box(data.kept))
+        variables["coefficients"] = ("assimilated", data.coefficients)
+        coordinates = {"survey": data.labels, "assimilated": data.assimilated}
+        return Dataset(variables, coordinates, {"attribute": data.attribute, "unit": data.unit})
+
+    def well_data(self, name: str, iteration: int = -1) -> WellData:
+        """As `series`, in plain arrays."""
+        about, stored = self._entry("series", name), f"series/{name}"
+        times, observed, error, withheld = (
+            self._data[0][f"{stored}/{part}"] for part in ("times", "values", "errors", "withheld")
+        )
+        predicted = self._arrays(iteration, stored)[stored]
+        return WellData(np.array(about["keys"]), times, observed, error, withheld, predicted, about["units"])
+
+    def survey_data(self, name: str, iteration: int = -1) -> SurveyData:
+        """As `surveys`, in plain arrays."""
+        about, arrays, stored = self._entry("surveys", name), self._data[0], f"surveys/{name}/"
+        predicted = self._arrays(iteration, *(stored + part for part in PREDICTED))
+        return SurveyData(
+            **{key: value for key, value in about.items() if key in SurveyData.__annotations__},
+            **{part.removeprefix(stored): values for part, values in predicted.items()},
+            points=arrays[stored + "points"],
+            kept=arrays[stored + "kept"],
+            observed=arrays[stored + "values"],
+            error=arrays[stored + "errors"],
+        )
+
+    def data_set(self, name: str, iteration: int = -1) -> WellData | SurveyData:
+        return (self.survey_data if name in self.survey_names else self.well_data)(name, iteration)
 
     def correction_curves(self, iteration: int = -1) -> dict[str, dict[str, Array]]:
         """By attribute and input, rows of the input's value and the correction's P10, P50 and P90, in SI."""
@@ -199,6 +221,11 @@ class Study:
     def _data(self) -> tuple[dict[str, Array], dict[str, Any]]:
         self._index(0)
         return read_arrays(self.folder.data)
+
+    def _entry(self, kind: str, name: str) -> dict[str, Any]:
+        if name not in (entries := self._data[1][kind]):
+            raise InputError(f"{name} is not among its {kind}: {', '.join(entries)}", str(self.path))
+        return entries[name]
 
     def _index(self, iteration: int) -> int:
         if not -(count := self.iterations) <= iteration < count:

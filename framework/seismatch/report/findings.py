@@ -1,0 +1,51 @@
+"""The figures of a stored study that its verdict rests on."""
+
+from typing import Any
+
+import numpy as np
+
+from seismatch.report.verdict import DataFit, Findings, ParameterFit
+from seismatch.store.datasets import SurveyData
+from seismatch.store.study import Study
+from seismatch.study.screening import CONFLICT
+
+
+def gather(study: Study, last: int) -> Findings:
+    """`last` is the number of the iteration to judge, since a running study may gain one meanwhile."""
+    records = [study.record(iteration) for iteration in range(last + 1)]
+    summaries = [record["summary"] for record in records]
+    data = [_data_fit(study, name, summaries) for name in study.series_names + study.survey_names]
+    before, now = (record["truth"] or {} for record in (records[0], records[-1]))
+    parameters = [
+        ParameterFit(
+            name,
+            study.parameters[name]["field"],
+            spread,
+            spread / (summaries[0]["spread"][name] or 1),
+            **({"prior_rmse": before[name]["rmse"], **now[name]} if name in now else {}),
+        )
+        for name, spread in summaries[-1]["spread"].items()
+    ]
+    fields = any(parameter.field for parameter in parameters)
+    localization = study.manifest["fingerprint"].get("localization.use", "correlation" if fields else "none")
+    many = fields or len(parameters) >= summaries[-1]["members"]
+    return Findings(data, parameters, last > 0, many and localization == "none")
+
+
+def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataFit:
+    data = study.data_set(name, len(summaries) - 1)
+    prior, match = study.data_set(name, 0).match, data.match
+    outside = np.abs(prior.mean - prior.observed) > CONFLICT * (np.sqrt(prior.variance) + prior.error)
+    used, tested = match.only(~match.withheld), match.only(match.withheld & ~outside)
+    return DataFit(
+        name,
+        len(used),
+        prior.only(~match.withheld).mismatch,
+        used.mismatch,
+        variance=float(np.mean(used.variance / used.error**2)) if len(used) else 0.0,
+        uncovered=float(outside.mean()),
+        corrected=isinstance(data, SurveyData) and data.correction is not None,
+        withheld=[summary["withheld"][name] for summary in summaries if name in summary["withheld"]],
+        withheld_count=len(tested),
+        surprise=tested.surprise,
+    )

@@ -1,0 +1,33 @@
+"""Filling a template. Everything that is not Markup is escaped."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from seismatch import __version__
+from seismatch.report.axes import number
+from seismatch.store.files import write_text
+
+
+def write_page(path: Path, template: str, **content: Any) -> Path:
+    write_text(path, _environment().get_template(template).render(version=__version__, **content))
+    return path
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("seismatch.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "percent": percent, "count": "{:,}".format}
+    return environment

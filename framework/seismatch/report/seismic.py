@@ -1,0 +1,152 @@
+"""Maps of a seismic data set: the match, what the reduction kept, and the learned correction."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from seismatch.api import Array
+from seismatch.report.axes import number
+from seismatch.report.charts import Chart
+from seismatch.report.maps import Atlas, Row
+from seismatch.store.datasets import SurveyData
+
+MINUS = " − "
+MOST_SURVEYS = 8
+# A state's unit and its size in SI, for metric and for field units.
+STATE_UNITS = {
+    "pressure": (("bar", 1e5), ("psi", 6894.757293168)),
+    "depth": (("m", 1.0), ("ft", 0.3048)),
+    "dissolved_gas": (("m³/m³", 1.0), ("Mscf/stb", 178.1076066790)),
+}
+FRACTIONS = ("porosity", "net_to_gross", "water_saturation", "gas_saturation")
+
+
+@dataclass(frozen=True)
+class Size:
+    """Of one survey or change, in the data's unit."""
+
+    label: str
+    signal: float
+    """The standard deviation over the points, or for a change the root mean square. So is `correction`."""
+    correction: float
+    offset: float
+    spread: float | None
+    error: float
+
+
+@dataclass(frozen=True)
+class View:
+    """One survey, or the change between two."""
+
+    label: str
+    plus: int
+    minus: int | None = None
+
+    @property
+    def is_change(self) -> bool:
+        return MINUS in self.label
+
+    def of(self, values: Array) -> Array:
+        return values[self.plus] - (0 if self.minus is None else values[self.minus])
+
+    def error(self, data: SurveyData) -> Array:
+        return np.hypot(data.error[self.plus], 0 if self.minus is None else data.error[self.minus])
+
+
+def views(data: SurveyData) -> list[View]:
+    """Each survey, then each absolute one's change since the first."""
+    chosen = np.unique(np.linspace(0, len(data.labels) - 1, MOST_SURVEYS).round().astype(int))
+    surveys = [View(data.labels[index], index) for index in chosen]
+    absolute = sorted((view for view in surveys if not view.is_change), key=lambda view: view.label)
+    changes = [View(v.label + MINUS + absolute[0].label, v.plus, absolute[0].plus) for v in absolute[1:]]
+    return surveys + [view for view in changes if np.isfinite(view.of(data.observed)).any()]
+
+
+def match_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
+    for view in views(data):
+        observed, predicted = view.of(data.observed), view.of(data.mean)
+        values = {"Observed": observed, "Simulated": predicted}
+        if data.correction is not None:
+            values |= {"Simulated": predicted - view.of(data.correction), "Corrected": predicted}
+        leftover = observed - predicted
+        maps = _draw(data, atlas, values, "signed" if view.is_change else "value")
+        maps += _draw(data, atlas, {"Leftover": leftover}, "signed")
+        withheld = data.withheld[view.plus] or (view.minus is not None and data.withheld[view.minus])
+        note = f"leftover {number(_rms(leftover / view.error(data)), 2)} times the error"
+        yield Row(_title(view), maps, "withheld; " * withheld + note)
+
+
+def kept_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
+    """Nothing if the reduction kept everything."""
+    for label, count, kept in list(zip(data.assimilated, data.coefficients, data.kept, strict=True))[
+        :MOST_SURVEYS
+    ]:
+        if count >= (points := np.isfinite(kept).sum()):
+            continue
+        parts = [label] if label in data.labels else label.split(MINUS)
+        view = View(label, *map(data.labels.index, parts))
+        observed = view.of(data.observed)
+        maps = _draw(
+            data, atlas, {"Observed": observed, "Kept": kept}, "signed" if view.is_change else "value"
+        )
+        maps += _draw(data, atlas, {"Discarded": observed - kept}, "signed")
+        lost = number(_rms((observed - kept) / view.error(data)), 2)
+        note = f"{count:,} coefficients for {points:,} points; discarded {lost} times the error"
+        yield Row(_title(view), maps, note)
+
+
+def correction_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
+    if data.correction is None or data.correction_variance is None:
+        return
+    surveys = [view for view in views(data) if view.minus is None]
+    means = {view.label: view.of(data.correction) for view in surveys}
+    spreads = {view.label: np.sqrt(view.of(data.correction_variance)) for view in surveys}
+    one_sign = np.nanmin(data.correction) > 0 or np.nanmax(data.correction) < 0
+    yield Row("Mean correction", _draw(data, atlas, means, "value" if one_sign else "signed"))
+    yield Row("Its standard deviation over the members", _draw(data, atlas, spreads, "spread"))
+
+
+def correction_sizes(data: SurveyData) -> Iterator[Size]:
+    if data.correction is None or data.correction_variance is None:
+        return
+    for view in views(data):
+        known = np.isfinite(view.of(data.observed))
+        correction, size = view.of(data.correction)[known], _rms if view.is_change else np.std
+        yield Size(
+            view.label,
+            float(size(view.of(data.mean)[known] - correction)),
+            float(size(correction)),
+            float(correction.mean()),
+            _rms(np.sqrt(data.correction_variance[view.plus, known])) if view.minus is None else None,
+            _rms(view.error(data)),
+        )
+
+
+def correction_charts(
+    data: SurveyData, curves: Mapping[str, Mapping[str, Array]], field_units: bool
+) -> Iterator[Chart]:
+    """`curves` holds, for the prior and the posterior, the correction against each input, in SI units."""
+    units = {name: options[field_units] for name, options in STATE_UNITS.items()}
+    units |= dict.fromkeys(FRACTIONS, ("fraction", 1.0))
+    units |= dict.fromkeys(("predicted", "observed", data.attribute), (data.unit, data.scale))
+    titles = {"predicted": f"simulated {data.attribute}", "observed": f"observed {data.attribute}"}
+    for name in dict.fromkeys(name for by_input in curves.values() for name in by_input):
+        (unit, size), title = units.get(name, ("SI", 1.0)), titles.get(name, name.replace("_", " "))
+        chart = Chart(f"Against {title}", title, "correction", unit, data.unit)
+        for style, by_input in curves.items():
+            if name in by_input:
+                chart.fan(style, by_input[name][0] / size, by_input[name][1:] / data.scale)
+        yield chart
+
+
+def _title(view: View) -> str:
+    return f"{'Change' if view.is_change else 'Survey'} {view.label}"
+
+
+def _draw(data: SurveyData, atlas: Atlas, values: Mapping[str, Array], colours: str) -> list:
+    return atlas.draw({title: data.box(each) for title, each in values.items()}, colours, data.unit)
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.nanmean(values**2)))

@@ -1,0 +1,177 @@
+"""The rules that say whether a study can be believed. docs/results.md states them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import median
+
+from seismatch.report.axes import number
+
+UNCOVERED_SHARE = 0.1
+NARROW = 0.25  # Of the prior's spread.
+TOO_SURE = 3.0  # The error against the truth, over the spread.
+RIGID = 0.05  # The share of the mismatch that is the ensemble's own variance.
+WORSE = 1.1
+LOW_COVERAGE = 0.6
+ADVICE = {
+    "prior does not cover the data": "Check the units, dates and errors of the data that are listed below. "
+    "Then widen the prior, or add the parameters that it lacks. More iterations will not mend this.",
+    "collapsed": "Do not use the spread as uncertainty. Use localization or more members, and check that the "
+    "errors are not understated and that the model can produce these data at all.",
+    "overfitted": "The update has fitted noise or model error. Correct the model error with a residual, state "
+    "larger errors, or stop earlier; `seismatch compare` shows which helps.",
+    "not yet fitted": "Let the study go on, or allow it more iterations. If the mismatch has levelled off, "
+    "look at the worst data: the errors may be understated, or the model may lack a parameter.",
+    "fitted": "Check that the maps are geologically sound, then forecast.",
+}
+
+
+@dataclass(frozen=True)
+class DataFit:
+    name: str
+    count: int
+    """Of the assimilated data."""
+    prior: float | None
+    mismatch: float | None
+    variance: float = 0.0
+    """The part of the mismatch that is the ensemble's own variance."""
+    uncovered: float = 0.0
+    """The share of the data that lie far outside the prior."""
+    corrected: bool = False
+    withheld: Sequence[float] = ()
+    """The withheld score at each iteration."""
+    withheld_count: int = 0
+    surprise: float | None = None
+    """Of the withheld data that the prior covered: about 1 if the ensemble's spread is honest."""
+
+    @property
+    def fits(self) -> bool:
+        return self.mismatch is None or self.mismatch <= fitting_limit(self.count)
+
+
+@dataclass(frozen=True)
+class ParameterFit:
+    name: str
+    field: bool
+    spread: float
+    """In prior standard deviations, as are the errors."""
+    spread_left: float
+    """As a share of the prior ensemble's."""
+    prior_rmse: float | None = None
+    rmse: float | None = None
+    coverage: float | None = None
+
+    @property
+    def too_sure(self) -> bool:
+        return self.rmse is not None and self.rmse > TOO_SURE * self.spread
+
+
+@dataclass(frozen=True)
+class Findings:
+    data: Sequence[DataFit] = ()
+    parameters: Sequence[ParameterFit] = ()
+    updated: bool = False
+    short_of_members: bool = False
+    """More unknowns than members, and no localization."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    reasons: Sequence[str]
+    cautions: Sequence[str] = ()
+
+    @property
+    def advice(self) -> str:
+        return ADVICE[self.name]
+
+
+def fitting_limit(count: int) -> float:
+    """2, or three standard deviations of χ²/n above 1 where the data are few."""
+    return max(2.0, 1 + 3 * sqrt(2 / count))
+
+
+def judge(findings: Findings) -> Verdict:
+    """The first rule that applies names the verdict. What the later ones find is kept as cautions."""
+    if not findings.data:
+        return Verdict("not yet fitted", ["The prior ensemble has not finished."])
+    rules = {
+        "prior does not cover the data": _uncovered,
+        "collapsed": _collapsed,
+        "overfitted": _overfitted,
+        "not yet fitted": _unfitted,
+    }
+    found = [(name, reasons) for name, rule in rules.items() if (reasons := list(rule(findings)))]
+    name, reasons = found[0] if found else ("fitted", [_fall(d) + "." for d in findings.data if d.count])
+    later = [reason for _, others in found[1:] for reason in others]
+    return Verdict(name, reasons, [*later, *_cautions(findings)])
+
+
+def _fall(data: DataFit) -> str:
+    return f"The mismatch of {data.name} went from {number(data.prior)} to {number(data.mismatch)}"
+
+
+def _uncovered(findings: Findings) -> Iterator[str]:
+    for data in findings.data:
+        # Closing such a gap is what a correction is for.
+        if data.uncovered > UNCOVERED_SHARE and not (data.corrected and data.fits):
+            yield f"{data.uncovered:.0%} of the data in {data.name} lie far outside the prior ensemble."
+
+
+def _collapsed(findings: Findings) -> Iterator[str]:
+    """Good data rightly leave little spread, so a narrow ensemble needs a second sign against it."""
+    fields = [parameter for parameter in findings.parameters if parameter.field]
+    judged = fields or findings.parameters
+    left = (max if fields else median)([parameter.spread_left for parameter in judged])
+    if left >= NARROW:
+        return
+    narrow = f"Only {number(100 * left, 2)}% of the prior's spread is left"
+    known = [parameter for parameter in judged if parameter.rmse is not None]
+    if 2 * sum(parameter.too_sure for parameter in known) > len(known):
+        yield f"{narrow}, and the truth lies more than {TOO_SURE:g} times that spread away."
+    elif findings.short_of_members and not known:
+        yield f"{narrow}, with more unknowns than members and no localization."
+    elif stuck := [d.name for d in findings.data if not d.fits and d.variance < RIGID * (d.mismatch or 0)]:
+        yield f"{narrow}, and all members miss {', '.join(stuck)} in the same way."
+
+
+def _overfitted(findings: Findings) -> Iterator[str]:
+    if not findings.updated:
+        return
+    all_fit = all(data.fits for data in findings.data)
+    for data in findings.data:
+        if data.surprise is not None and data.surprise > 2 * fitting_limit(data.withheld_count):
+            best, last = min(data.withheld), data.withheld[-1]
+            if last > WORSE * best:
+                yield f"The withheld score of {data.name} rose from {number(best)} to {number(last)}."
+            elif all_fit:
+                yield (
+                    f"The assimilated data are fitted, but the withheld data in {data.name} lie "
+                    f"{number(sqrt(data.surprise), 2)} times farther off than spread and errors allow."
+                )
+        if data.count and (data.mismatch or 0) < 1 / fitting_limit(data.count) and (data.prior or 0) > 1:
+            yield f"{_fall(data)}, closer than its stated errors allow, unless those are too large."
+    for each in findings.parameters:
+        # One scalar may move away from its true value by chance.
+        if (each.field or each.too_sure) and (each.rmse or 0) > WORSE * (each.prior_rmse or 0):
+            yield (
+                f"{each.name} is farther from the truth than the prior was: "
+                f"{number(each.rmse, 2)} against {number(each.prior_rmse, 2)}."
+            )
+
+
+def _unfitted(findings: Findings) -> Iterator[str]:
+    if not findings.updated:
+        yield "No update has been accepted, so this is the prior."
+    for data in findings.data:
+        if not data.fits:
+            state = _fall(data) if findings.updated else f"{data.name} has a mismatch of {number(data.prior)}"
+            yield f"{state}; a fit is {number(fitting_limit(data.count), 2)} or less."
+
+
+def _cautions(findings: Findings) -> Iterator[str]:
+    for each in findings.parameters:
+        if each.field and each.coverage is not None and each.coverage < LOW_COVERAGE:
+            yield f"P10 to P90 holds only {each.coverage:.0%} of the true values of {each.name}, not 80%."
+    if not any(d.withheld for d in findings.data) and all(p.rmse is None for p in findings.parameters):
+        yield "A good mismatch proves nothing about the geology. Withhold some data to test the predictions."

@@ -1,0 +1,112 @@
+"""Fan plots of well data, prior and posterior."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from seismatch.api import Array
+from seismatch.report.axes import Axis, number, seconds, time_axis
+from seismatch.report.charts import Chart
+from seismatch.store.datasets import WellData
+
+PERCENTILES = (10, 50, 90)
+MOST_CHARTS = 160
+MOST_POINTS = 150
+LONGEST_TICK = 14
+
+
+@dataclass(frozen=True)
+class Well:
+    name: str
+    mismatch: float
+    charts: list[Chart]
+
+
+@dataclass(frozen=True)
+class WellPlots:
+    wells: list[Well]
+    """The worst fitted first."""
+    left_out: int
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [chart for well in sorted(self.wells, key=lambda w: natural(w.name)) for chart in well.charts]
+
+
+def natural(name: str) -> list[str]:
+    """Sorts P2 before P10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
+
+
+def well_of(key: str) -> str:
+    return [*key.split(":"), key][1]
+
+
+def thinned(count: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int))
+
+
+def well_plots(prior: WellData, posterior: WellData | None) -> WellPlots:
+    last = posterior or prior
+    squares = np.mean(((last.predicted - last.observed) / last.error) ** 2, axis=0)
+    groups = sorted(_groups(last.keys), key=lambda group: -squares[group[2]].mean())
+    by_well: dict[str, list[tuple[str, Array]]] = {}
+    for well, title, rows in groups[:MOST_CHARTS]:
+        by_well.setdefault(well, []).append((title, rows))
+    wells = [
+        Well(
+            well,
+            float(np.concatenate([squares[rows] for _, rows in found]).mean()),
+            [
+                _chart(title, rows, prior, posterior, squares[rows].mean())
+                for title, rows in sorted(found, key=lambda each: natural(each[0]))
+            ],
+        )
+        for well, found in by_well.items()
+    ]
+    return WellPlots(sorted(wells, key=lambda well: -well.mismatch), len(groups[MOST_CHARTS:]))
+
+
+def _groups(keys: Array) -> Iterator[tuple[str, str, Array]]:
+    """Well, title and rows of each chart. Keys with one datum share a chart with their like."""
+    lone: dict[str, list[int]] = {}
+    for key, start, count in zip(*np.unique(keys, return_index=True, return_counts=True), strict=True):
+        if count > 1:
+            yield well_of(key), str(key), np.arange(start, start + count)
+        else:
+            stem = key.rpartition(":")[0] or key.rstrip("0123456789") or "data"
+            lone.setdefault(stem, []).append(start)
+    for stem, rows in lone.items():
+        title = stem if len(rows) > 1 else str(keys[rows[0]])
+        yield well_of(title), title, np.array(sorted(rows, key=lambda row: natural(keys[row])))
+
+
+def _chart(title: str, rows: Array, prior: WellData, posterior: WellData | None, mismatch: float) -> Chart:
+    shown = rows[thinned(len(rows))]
+    keys, withheld = prior.keys[shown], prior.withheld[shown]
+    note = f"{'withheld score' if withheld.all() else 'mismatch'} {number(mismatch)}"
+    note += f", {len(shown)} of {len(rows):,} data drawn" * (len(shown) < len(rows))
+    chart = Chart(title, "date", title.split(":")[0], "", prior.units[keys[0]], note, time_axis)
+    x, over_time = seconds(prior.times[shown]), keys[0] == keys[-1]
+    if not over_time:
+        names = [key.removeprefix(f"{title}:") for key in keys]
+        x, chart.x_label, chart.x_axis = np.arange(len(shown)), "key", partial(_named_axis, names)
+    for style, data in (("prior", prior), ("posterior", posterior)):
+        if data:
+            percentiles = np.percentile(data.predicted[:, shown], PERCENTILES, axis=0)
+            chart.fan(style, x, percentiles, over_time or len(x) > 24)
+    observed, error = prior.observed[shown], prior.error[shown]
+    for style, chosen in (("observed", ~withheld), ("withheld", withheld)):
+        style += " dense" * (len(x) > 40)
+        chart.bars(style, x[chosen], (observed - error)[chosen], (observed + error)[chosen])
+        chart.dots(style, x[chosen], observed[chosen])
+    return chart
+
+
+def _named_axis(names: list[str], low: float, high: float) -> Axis:
+    labels = [name if len(name) <= LONGEST_TICK else name[: LONGEST_TICK - 1] + "…" for name in names]
+    room = 44 // (max(map(len, labels)) + 2)
+    return Axis(low - 0.4, high + 0.4, list(enumerate(labels))[:: -(-len(labels) // room)])

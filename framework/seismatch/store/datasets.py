@@ -1,0 +1,95 @@
+"""A stored data set beside one ensemble's prediction of it, unreduced and in the data's own units."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from seismatch.api import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """One value per datum in each array."""
+
+    observed: Array
+    error: Array
+    withheld: Array
+    mean: Array
+    variance: Array
+
+    def __len__(self) -> int:
+        return len(self.observed)
+
+    def only(self, chosen: Array) -> Self:
+        return replace(self, **{name: values[chosen] for name, values in vars(self).items()})
+
+    @property
+    def mismatch(self) -> float | None:
+        """The mean over members and data of ((observed − predicted) / error)²."""
+        return _mean(((self.observed - self.mean) ** 2 + self.variance) / self.error**2)
+
+    @property
+    def surprise(self) -> float | None:
+        """The ensemble mean's squared miss, over the variance of noise and ensemble together."""
+        return _mean((self.observed - self.mean) ** 2 / (self.variance + self.error**2))
+
+
+@dataclass(frozen=True, eq=False)
+class WellData:
+    """Sorted by key and time."""
+
+    keys: Array
+    times: Array
+    observed: Array
+    error: Array
+    withheld: Array
+    predicted: Array
+    """(members, data)."""
+    units: dict[str, str]
+
+    @property
+    def match(self) -> Match:
+        mean, variance = self.predicted.mean(axis=0), self.predicted.var(axis=0)
+        return Match(self.observed, self.error, self.withheld, mean, variance)
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyData:
+    """Values have the shape (surveys, points). `observed` is NaN where a survey is masked."""
+
+    attribute: str
+    unit: str
+    scale: float
+    """SI units per `unit`."""
+    labels: list[str]
+    withheld: list[bool]
+    points: Array
+    """A mask over (layer, j, i)."""
+    assimilated: list[str]
+    """The labels of the surveys or differences that the update saw, as in `kept` and `coefficients`."""
+    coefficients: list[int]
+    kept: Array
+    observed: Array
+    error: Array
+    mean: Array
+    """With the correction, as is `variance`."""
+    variance: Array
+    correction: Array | None = None
+    correction_variance: Array | None = None
+
+    @property
+    def match(self) -> Match:
+        known = np.isfinite(self.observed)
+        withheld = np.broadcast_to(np.array(self.withheld)[:, None], known.shape)
+        return Match(self.observed, self.error, withheld, self.mean, self.variance).only(known)
+
+    def box(self, values: Array) -> Array:
+        """From (..., points) to (..., layer, j, i)."""
+        box = np.full(values.shape[:-1] + self.points.shape, np.nan)
+        box[..., self.points] = values
+        return box
+
+
+def _mean(values: Array) -> float | None:
+    return float(values.mean()) if values.size else None
