@@ -25,6 +25,11 @@ def test_thinning_counts_from_the_last_datum_kept(reader, model):
     assert data.values.tolist() == [100, 400, 10, 30, 50]
 
 
+def test_the_name_of_the_record_stands_for_the_simulated_vector(reader, model):
+    data = reader("history", keys=["WOPRH:P2"], errors={"WOPRH:*": 3}).read(model, False)
+    assert data.keys == ["WOPR:P2"] * 5 and (data.errors == 3).all()
+
+
 def test_a_period(reader, model):
     data = reader("history", keys=["WOPR:P2"], start="2001-03-01", end="2001-05-01", error=1).read(
         model, False

@@ -63,6 +63,21 @@ def test_mean_from_a_file_with_a_transform_and_bounds(build, grid, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"keyword": "PORO", "mean": 0.25}, [0, 1]),
+        ({"keyword": "PORO", "mean": 0.25, "min": 0.1}, [0.1, 1]),
+        ({"keyword": "PORO", "mean": 25}, [20, 30]),
+        ({"keyword": "PERMX", "mean": 2}, [0, 7]),
+        ({"mean": 0.25}, [-4.75, 5.25]),
+    ],
+)
+def test_rock_properties_stay_possible_with_no_bounds_given(build, settings, expected):
+    parameter = build(Model(Grid.regular((2, 1, 1))), F=field(**settings))["F"]
+    assert parameter.physical(np.array([-5, 5])).tolist() == expected
+
+
+@pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ({"std": -1}, "std"),

@@ -16,6 +16,9 @@ from seismatch_plugins.maths.random_fields import PeriodicField, SeparableField,
 
 LARGEST_CORRELATION_ERROR = 0.1
 LARGEST_LOG_STD = 10.0
+NATURAL_BOUNDS = dict.fromkeys(("PORO", "NTG", "SWATINIT"), (0.0, 1.0)) | dict.fromkeys(
+    ("PERMX", "PERMY", "PERMZ", "MULTX", "MULTY", "MULTZ", "MULTPV"), (0.0, np.inf)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +79,27 @@ class GaussianField(FieldPrior):
             message = f"{name}: these ranges are too long for this grid, with this variogram and angle"
             raise InputError(f"{message}; the gaussian variogram with no angle takes any", setting="range")
         links, loadings = self._links(name, cells, earlier)
+        mean = self._mean(name, model, grid, cells)
         field = RandomField(
             name=name,
             cells=cells,
             target=self.keyword or "",
-            mean=transformed(self.transform, self._mean(name, model, grid, cells)),
+            mean=transformed(self.transform, mean),
             std=self.std,
             transform=self.transform,
-            bounds=self.bounds(),
+            bounds=self._bounds(self.keyword or name, mean),
             source=source,
             mask=mask,
             links=links,
             loadings=loadings,
         )
         return [field]
+
+    def _bounds(self, target: str, mean: Array) -> tuple[float, float]:
+        """A Gaussian has tails that no rock has. A mean outside nature's bounds shows another meaning."""
+        low, high = NATURAL_BOUNDS.get(target.upper(), (-np.inf, np.inf))
+        natural = mean.any() and low <= mean.min() and mean.max() <= high
+        return self.bounds(low, high) if natural else self.bounds()
 
     def _mean(self, name: str, model: Model, grid: Grid, cells: Array) -> Array:
         target, place = self.keyword or name, ""

@@ -25,6 +25,7 @@ from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.errors import zero_error
 from seismatch_adapters.observations.ert_syntax import Block, number, parse, uncommented_lines
 from seismatch_adapters.observations.rows import MAX_DATA, Rows
+from seismatch_adapters.observations.scheduled import simulated_key
 from seismatch_adapters.observations.table import HEADINGS, TableReader
 from seismatch_adapters.tables import Layout, read_table
 
@@ -138,7 +139,7 @@ class Statements:
         block.allow(ERROR_KEYS)
         if not block.name:
             raise ValueError("it needs a key for its name, such as WOPR:P1")
-        key = self.model.spelling(block.name)
+        key = self.model.spelling(simulated_key(block.name))
         times, values = self.model.history(key)
         sources = [block] * len(times)
         for segment in (part for part in block.blocks if part.kind == "SEGMENT"):

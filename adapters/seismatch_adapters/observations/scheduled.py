@@ -1,16 +1,22 @@
 """Well data that need no file: the deck's own history, and dates planned for a twin."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from seismatch.api import Array, Fault, InputError, Model, Series, SeriesData, Time
-from seismatch_adapters.observations.errors import SeriesReader, matches
+from seismatch_adapters.observations.errors import ErrorModel, SeriesReader, matches
 from seismatch_adapters.observations.rows import MAX_DATA
 
 DAY = 86_400
+
+
+def simulated_key(key: str) -> str:
+    """WOPR for WOPRH, since what is compared with a record is the simulated vector."""
+    return re.sub(r"^([WGF][A-Z]{3})H(?=:|$)", r"\1", key, flags=re.IGNORECASE)
 
 
 class KeyedReader(SeriesReader):
@@ -54,11 +60,16 @@ class History(KeyedReader):
     min_days_apart: NonNegativeFloat = 0.0
     """Thins each key's data, keeping the first and then each that is at least this much later."""
 
+    @field_validator("errors")
+    @classmethod
+    def _simulated_keys(cls, errors: dict[str, ErrorModel]) -> dict[str, ErrorModel]:
+        return {simulated_key(pattern): error for pattern, error in errors.items()}
+
     def read(self, model: Model, synthetic: bool) -> SeriesData:
         series: dict[str, Series] = {}
         unused: dict[str, Fault] = {}
         for pattern in self.keys:
-            keys = self.expanded(pattern, model)
+            keys = self.expanded(simulated_key(pattern), model)
             for key in keys:
                 times, values = model.history(key)
                 usable = np.flatnonzero(np.isfinite(values) & self.within(times))

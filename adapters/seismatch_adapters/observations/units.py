@@ -58,12 +58,13 @@ class Quantity:
 
 SPEEDS = {"m/s": 1.0, "km/s": 1e3, "ft/s": FOOT}
 DENSITIES = {"kg/m3": 1.0, "g/cc": 1e3}
-IMPEDANCES = {"kg/m2/s": 1.0, "kg/(m2 s)": 1.0, "Pa s/m": 1.0, "rayl": 1.0, "kPa s/m": 1e3, "Mrayl": 1e6} | {
+IMPEDANCES = {"kg/m2/s": 1.0, "kg/(m2 s)": 1.0, "Pa s/m": 1.0, "rayl": 1.0} | {
     name: speed * density
     for v, speed in SPEEDS.items()
     for d, density in DENSITIES.items()
     for name in (f"{v}*{d}", f"{d}*{v}")
 }
+IMPEDANCES |= {"kPa s/m": 1e3, "Mrayl": 1e6}
 FRACTION = Quantity({"fraction": 1.0, "1": 1.0, "%": 0.01}, 0.0, 1.0, elastic=False)
 QUANTITIES = {
     "impedance": Quantity(IMPEDANCES, 2.5e6, 2e7),
