@@ -18,6 +18,8 @@ Winner = Literal["field", "deck"]
 
 # Arrays of the EDIT section, which take the place of what the simulator would compute from these.
 COMPUTED = {"PORO": ("PORV",), "NTG": ("PORV",)} | {f"PERM{axis}": (f"TRAN{axis}",) for axis in "XYZ"}
+# Flow 2026.04 refuses to import some other arrays, such as MULTZ.
+IMPORTED = ("PORO", "NTG", "PERMX", "PERMY", "PERMZ")
 GEOMETRY = ("DX", "DY", "DZ", "TOPS", "DEPTH")
 
 
@@ -136,7 +138,7 @@ class Placement:
     def _keyword(self, name: str, values: Array, section: str) -> Keyword:
         if not np.isnan(values[self.active]).any():
             values = np.nan_to_num(values)
-            if self.binary:
+            if self.binary and name in IMPORTED:
                 file = f"{name}_{len(self.imports) + 1}.BIN"
                 self.imports[file] = name, values
                 return Keyword.of("IMPORT", f" '{file}' /", section=section)

@@ -91,17 +91,6 @@ class DeckModel(Model):
         except ValueError:
             return ""
 
-    def spelling(self, key: str) -> str:
-        try:
-            vector = self.schedule.vector(key)
-        except ValueError:
-            return key
-        mnemonic = key.partition(":")[0].strip().upper()
-        if KNOWN.fullmatch(mnemonic.removesuffix("H")):
-            mnemonic = mnemonic.removesuffix("H")
-        place = ",".join(map(str, vector.cell)) or str(vector.region or "")
-        return ":".join(filter(None, (mnemonic, vector.name, place)))
-
     def cannot_produce(self, key: str | None, time: np.datetime64) -> str | None:
         if time > self._step_times[-1]:
             return f"the deck's schedule ends on {format_time(self._step_times[-1])}"

@@ -115,27 +115,27 @@ class DeckSimulator(Simulator):
             if name not in scalars
         ]
         factors = {_factor_name(dependent) for dependent in self.dependents.values()} - {""}
-        for name in scalars.keys() - {name for name, _ in templates} - self.edits.keys() - factors:
+        for name in sorted(scalars.keys() - {name for name, _ in templates} - self.edits.keys() - factors):
             advice = f"write <{name}> in the deck, or say where it goes under `edits`"
             faults.append(Fault(f"the parameter {name} reaches no file: {advice}"))
-        for name in factors - scalars.keys():
-            faults.append(Fault(f"the factor {name} is no scalar parameter", setting="dependents"))
-        for name in self.edits.keys() - scalars.keys():
-            faults.append(Fault(f"{name} is no scalar parameter", setting=f"edits.{name}"))
         if faults := faults or list(self._field_faults(inputs)):
             raise InputError(faults)
 
     def _field_faults(self, inputs: Inputs) -> Iterator[Fault]:
         deck = self._with_scalars(self._model.deck, inputs)
         names = {name.upper() for name in inputs.keys() - _scalars(inputs).keys()}
+        # The true run of a twin may have no fields.
+        if not names:
+            return
         for name, dependent in self.dependents.items():
             if dependent.follows not in names or name in names:
                 message = f"{dependent.follows} must be a field of the case, and {name} must not"
                 raise InputError(message, setting=f"dependents.{name}")
-        if names:
-            properties, active = Properties(deck), self._model.needed_grid().active.ravel()
-            for name, field in self._fields(deck, inputs, active).items():
-                yield from field_faults(properties, name, field, active, self.overwritten.get(name))
+            if (factor := _factor_name(dependent)) and factor not in _scalars(inputs):
+                raise InputError(f"the factor {factor} is no scalar parameter", setting=f"dependents.{name}")
+        properties, active = Properties(deck), self._model.needed_grid().active.ravel()
+        for name, field in self._fields(deck, inputs, active).items():
+            yield from field_faults(properties, name, field, active, self.overwritten.get(name))
 
     def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
         """Members start from this copy, so that a change to the user's deck cannot reach half of them."""
