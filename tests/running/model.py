@@ -53,6 +53,8 @@ def main(control):
     for word, value in {"nan": "nan", "infinity": "-inf", "huge": 1e300, "wild": 1e4}.items():
         if word in action:
             values[1] = value
+    if "rescale" in action:
+        values[1] *= 1e9
     rows = ["key,date,value", *(f"Q,{date},{value}" for date, value in zip(DATES, values, strict=True))]
     rows += [f"FLAT,{date},7" for date in DATES]
     if "daemon" in action:

@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pytest
 
+import seismatch
 from running import model
 from running.harness import Rig
 from seismatch.store.files import read_arrays
@@ -70,6 +71,17 @@ def test_data_with_no_spread_or_in_conflict_are_flagged_once_and_kept(battered):
     ]
     assert not summary["set_aside"]
     assert summary["iterations"][-1]["mismatch"]["wells"] == pytest.approx(43**2 / 5, rel=0.01)
+
+
+def test_rescaling_a_datum_with_its_error_makes_no_outlier_and_changes_nothing(rig, finished):
+    first, second, third = model.responses(0.8, -0.5)
+    rig.observe([first, second * 1e9, third])
+    table = rig.case / "observations.csv"
+    table.write_text(table.read_text().replace(f"{second * 1e9},0.2", f"{second * 1e9},2e8"))
+    rig.plan({"all": ["rescale"]})
+    seismatch.run(rig.case, rig.out, report=False)
+    scaled, plain = (read_arrays(each.out / "iterations/2/ensemble.nc")[0] for each in (rig, finished))
+    np.testing.assert_allclose(scaled["scalars"], plain["scalars"], atol=1e-5)
 
 
 def test_no_run_leaves_a_process_behind(battered):

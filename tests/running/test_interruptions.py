@@ -61,16 +61,26 @@ def test_a_running_study_shows_its_status_refuses_a_rival_and_leaves_no_orphans(
     driver.stdout.close()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_slurm_jobs_end_with_their_driver_or_when_another_executor_takes_over(rig, slurm, number):
-    rig.configure(ensemble_size=2, updater={"use": "es_mda", "steps": 1})
-    rig.plan({"0@0": ["daemon hang", ""], "1@0": ["daemon hang", ""]})
-    driver = rig.start_run("--set", "executor=slurm")
+@pytest.mark.parametrize(
+    ("number", "changes"),
+    [
+        (signal.SIGTERM, {"executor": "local"}),
+        (signal.SIGKILL, {"executor": "local"}),
+        (signal.SIGKILL, {"seed": 2}),
+    ],
+)
+def test_slurm_jobs_end_once_no_driver_wants_them(rig, slurm, number, changes):
+    rig.configure(
+        ensemble_size=2, updater={"use": "es_mda", "steps": 1}, executor={"use": "slurm", "jobs": 2}
+    )
+    rig.plan({"all": ["daemon hang"]})
+    driver = rig.start_run()
     until(lambda: len(rig.daemons()) == 2 or driver.poll())
     driver.send_signal(number)
     finish(driver, 1 if number == signal.SIGTERM else -number)
     assert bool(rig.processes()) == (number == signal.SIGKILL)
-    seismatch.run(rig.case, rig.out, report=False)
+    rig.plan({})
+    seismatch.run(rig.case, rig.out, report=False, **changes)
     assert not rig.processes()
     assert rig.summary()["iterations"][1]["members"] == 2
 

@@ -15,7 +15,7 @@ def done(rig):
 
 def test_a_finished_study_is_left_as_it_is(finished):
     before, starts = contents(finished.out), finished.starts()
-    assert "finished" in finished.run("--set", "executor={use: slurm, jobs: 7}")
+    assert "finished" in finished.run("--set", "executor.jobs=7")
     assert (contents(finished.out), finished.starts()) == (before, starts)
 
 

@@ -73,7 +73,7 @@ def test_a_held_job_is_no_hang(rig, slurm):
         ({"partition": "nowhere"}, InputError, "nowhere"),
         ({"memory": "9T"}, InputError, "Memory"),
         ({"sbatch": ["--nonsense"]}, InputError, "nonsense"),
-        ({"partition": "short", "time": "60"}, StudyError, "cannot start a job.*Partition"),
+        ({"partition": "short", "time": 60}, StudyError, "cannot start a job.*Partition"),
     ],
 )
 def test_jobs_that_could_never_start_stop_the_study(rig, slurm, settings, error, cause):
@@ -114,7 +114,7 @@ def test_a_machine_without_slurm_says_so(rig, monkeypatch):
 
 @pytest.mark.parametrize(
     ("settings", "advice"),
-    [({"time": 7200}, "quotes"), ({"memory": 4}, "unit"), ({"sbatch": ["--array=1-9"]}, "lose track")],
+    [({"time": "2h"}, "minutes"), ({"memory": 4}, "unit"), ({"sbatch": ["--array=1-9"]}, "lose track")],
 )
 def test_doubtful_settings_are_refused(settings, advice):
     with pytest.raises(ValidationError, match=advice):

@@ -52,11 +52,9 @@ STOP_SECONDS = 10.0
 
 
 def _time_limit(value: object) -> object:
-    if isinstance(value, int | float):
-        raise ValueError(
-            'write it in quotes, such as "2:00:00" or "90": YAML reads 2:00:00 as the number 7200'
-        )
-    return value
+    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", str(value)):
+        raise ValueError("write it as sbatch takes it: 90 (minutes), 2:00:00, or 1-12 (days and hours)")
+    return str(value)
 
 
 def _memory(value: object) -> object:
@@ -75,10 +73,8 @@ class Slurm(Executor):
     """The cluster's default if left out."""
     account: Name | None = None
     """The account to charge."""
-    time: Annotated[str, Field(pattern=r"^(\d+-)?\d+(:\d+){0,2}$"), BeforeValidator(_time_limit)] | None = (
-        None
-    )
-    """Each job's time limit, in quotes and as sbatch takes it: "90" (minutes), "2:00:00" or "1-12"."""
+    time: Annotated[str | int, BeforeValidator(_time_limit)] | None = None
+    """Each job's time limit, as sbatch takes it: 90 (minutes), 2:00:00, or 1-12 (days and hours)."""
     memory: Annotated[str, BeforeValidator(_memory)] | None = None
     """Each job's memory, with its unit: 500M or 4G."""
     cores: PositiveInt = 1

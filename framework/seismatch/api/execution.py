@@ -23,7 +23,8 @@ class Job:
     """Letters, digits and hyphens. Never used twice, and stored before the job is submitted."""
     log: Path
     module: str
-    """The worker. Calling `module.load(argument)()` in a fork equals `command`, without its imports."""
+    """The worker. `module.load(argument)()` equals `command` without its imports. A process that does
+    nothing else may call it for one job after another."""
     argument: str
 
     @property

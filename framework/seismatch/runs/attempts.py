@@ -134,9 +134,12 @@ class Attempt:
         except FileNotFoundError:
             return None
 
+    def withdraw(self) -> None:
+        self.ticket_file.unlink(missing_ok=True)
+
     def remove(self, keep_folder: bool = False, keep_log: bool = False) -> None:
         """The job's folder goes last: while it is there, the next driver finishes the removal."""
-        self.ticket_file.unlink(missing_ok=True)
+        self.withdraw()
         self.pickle_file.unlink(missing_ok=True)
         if not keep_folder:
             shutil.rmtree(self.folder, ignore_errors=True)

@@ -100,6 +100,9 @@ class ExternalRuns:
                 flight.task = task
             else:
                 yield task
+        # Made for a case that has changed since. They would hold places in the queue, perhaps for ever.
+        for flight in adopted.values():
+            flight.attempt.withdraw()
 
     def _running(self) -> int:
         return sum(flight.ended is None for flight in self._flights.values())

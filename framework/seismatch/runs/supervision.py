@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import NoReturn
 
 import psutil
@@ -21,7 +22,27 @@ KILL_SECONDS = 10.0
 
 
 def supervise(work: Callable[[], Outcome], timeout: float | None, wanted: Callable[[], bool]) -> Outcome:
-    """Takes over this process's signals and children. `wanted` is asked every few seconds."""
+    """Takes over this process's signals and children for good. `wanted` is asked every few seconds."""
+    signals = _take_over()
+    answers, answer = os.pipe()
+    try:
+        if (child := os.fork()) == 0:
+            _work_and_exit(work, answer)
+        try:
+            ending = _wait(child, signals, timeout, wanted)
+        finally:
+            _end_descendants(child)
+        answered = select.select([answers], [], [], 0)[0] and Outcome.decode(os.read(answers, OUTCOME_BYTES))
+    finally:
+        os.close(answers)
+        os.close(answer)
+    # A scheduler signals the whole job, so a crash at that moment says nothing of the member.
+    return answered if answered and ending.kind != "stopped" else ending
+
+
+@cache
+def _take_over() -> int:
+    """Returns the pipe on which signals arrive."""
     if sys.platform == "linux":
         # Descendants that detach themselves become our children, and so can be found.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -30,17 +51,7 @@ def supervise(work: Callable[[], Outcome], timeout: float | None, wanted: Callab
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     for number in (*STOP_SIGNALS, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
-    answers, answer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        _work_and_exit(work, answer)
-    try:
-        ending = _wait(child, signals, timeout, wanted)
-    finally:
-        _end_descendants(child)
-    answered = select.select([answers], [], [], 0)[0] and Outcome.decode(os.read(answers, OUTCOME_BYTES))
-    # A scheduler signals the whole job, so a crash at that moment says nothing of the member.
-    return answered if answered and ending.kind != "stopped" else ending
+    return signals
 
 
 def _work_and_exit(work: Callable[[], Outcome], answer: int) -> NoReturn:
