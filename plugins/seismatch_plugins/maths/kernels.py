@@ -15,7 +15,7 @@ from seismatch_plugins.maths.tiles import map_tiles, spans, usable_threads
 
 Array = NDArray[Any]
 
-TILE = 2**16  # Pairs, which fit in a core's cache.
+TILE = 2**18  # Pairs. With fewer, threads wait on each other for the interpreter; more leave the cache.
 BLOCK = 128  # Centres per tile.
 TASK = 2**20  # Pairs that are worth a thread.
 FLOAT32_EXPONENT = 500.0
@@ -88,7 +88,7 @@ def _tiles(points: Array, coefficients: Array) -> Iterator[tuple[slice, slice, A
     features[inputs:-1] = points.T
     np.square(features[inputs:-1], out=features[:inputs])
     features[-1] = 1
-    buffer = np.empty(TILE, np.float32)
+    buffer = np.empty(min(TILE, size * len(coefficients)), np.float32)
     for columns in spans(size, _tile_width(len(coefficients))):
         tile = features[:, columns]
         for rows in spans(len(coefficients), BLOCK):
