@@ -126,8 +126,8 @@ class Folder:
                     time.sleep(0.05)
             yield
 
-    def remove_unfinished_files(self) -> None:
-        """Not in `simulations`, where jobs that outlived their driver may be writing."""
-        for place in ("", "shared/", "reused/", "failures/", "iterations/*/"):
+    def remove_unfinished_files(self, jobs_ended: bool = False) -> None:
+        """In `simulations`, jobs that outlived their driver may still be writing."""
+        for place in ["", "shared/", "reused/", "failures/", "iterations/*/"] + ["simulations/"] * jobs_ended:
             for path in self.path.glob(f"{place}.*{PARTIAL_SUFFIX}"):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
