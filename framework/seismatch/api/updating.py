@@ -41,6 +41,11 @@ class Gain:
     """(data, rank)."""
     innovations: Array
     """(members, data)."""
+    responses: Array | None = None
+    """(members, data). If given, a taper may be computed anew from these and the current parameters."""
+    own: tuple[Array, Array] | None = None
+    """A transform (members, members) and a load (data,), which take out what each member added to its own
+    gain: the moves are lessened by (transform @ A) · (load @ T). A taper may ignore it, and lose spread."""
 
 
 class Taper(Protocol):
@@ -64,6 +69,9 @@ class Problem(Protocol):
     """What an updater may ask of the study."""
 
     taper: Taper
+    theta: Mapping[str, Array]
+    """The prior draws of the groups that reach no simulator, so that changing them costs no run. Row j is
+    member j's, and is NaN for a member that failed in the prior."""
 
     def predict(self, members: Sequence[Member], parameters: Mapping[str, Array]) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.

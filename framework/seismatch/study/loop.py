@@ -14,7 +14,6 @@ from seismatch.study import records, scores
 from seismatch.study.evidence import PriorEvidence
 from seismatch.study.forward import THETA, Forward
 from seismatch.study.problem import StudyProblem, member_rows
-from seismatch.study.randomness import stream
 from seismatch.study.screening import conflicts, series_flags, survey_flags
 from seismatch.study.workshop import Workshop
 
@@ -45,10 +44,7 @@ class Loop:
             ensemble = self._prior(problem)
             self._accept(problem, ensemble, {})
         with self._blaming("localization"):
-            theta = frozenset(name for name in ensemble.parameters if name.startswith(THETA))
-            problem.taper = self._plan.localization.prepare(
-                ensemble, theta, stream(self._case.layout.seed, "taper")
-            )
+            problem.begin(ensemble)
         if len(self._records) > 1:
             ensemble = records.read_iteration(self._folder, len(self._records) - 1, self._space)
         while True:

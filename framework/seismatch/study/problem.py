@@ -10,7 +10,7 @@ import numpy as np
 from seismatch.api import Array, Arrays, Ensemble, Inputs, Member, SimulationError, StudyError, Taper
 from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Failure
-from seismatch.study.forward import Forward, Prediction
+from seismatch.study.forward import THETA, Forward, Prediction
 from seismatch.study.randomness import stream
 from seismatch.study.screening import Crowd
 
@@ -24,6 +24,7 @@ class Evaluated:
 
 class StudyProblem:
     taper: Taper
+    theta: dict[str, Array]
 
     def __init__(self, forward: Forward, simulations: Simulations) -> None:
         self.forward, self.simulations = forward, simulations
@@ -37,6 +38,14 @@ class StudyProblem:
     def failures(self) -> list[dict[str, Any]]:
         """Of the current step, in an order that does not depend on when they happened."""
         return [self._failures[key] for key in sorted(self._failures, key=lambda key: (len(key), key))]
+
+    def begin(self, prior: Ensemble) -> None:
+        self.theta = {}
+        for name in (name for name in prior.parameters if name.startswith(THETA)):
+            self.theta[name] = np.full((self._layout.ensemble_size, prior.parameters[name].shape[1]), np.nan)
+            self.theta[name][list(prior.members)] = prior.parameters[name]
+        rng = stream(self._layout.seed, "taper")
+        self.taper = self.forward.plan.localization.prepare(prior, frozenset(self.theta), rng)
 
     def begin_step(self, ensemble: Ensemble, iteration: int) -> None:
         self._members, self._data = ensemble.misfit.shape
