@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import seismatch
 from running.harness import HOSTILE, Rig, finish, until
 
 pytestmark = pytest.mark.skipif(not shutil.which("flow"), reason="the oil-water deck needs the flow program")
@@ -61,9 +62,21 @@ def test_slurm_with_a_cancelled_job_and_a_restart_equals_local(tmp_path, slurm):
         assert not answer["failed"]
 
         rig.out = tmp_path / "local"
-        rig.run()
+        seismatch.run(rig.case, rig.out, report=False)
         assert rig.answer() == answer
         assert not list(tmp_path.rglob("hit"))
+
+
+def test_a_changed_deck_is_refused(rig):
+    use_flow(rig, ensemble_size=2)
+    driver = rig.start_run()
+    until(lambda: len(rig.starts()) > 2 or driver.poll())
+    driver.terminate()
+    finish(driver, 1)
+    deck = rig.case / "TINY.DATA"
+    deck.write_text(deck.read_text().replace("180", "170"))
+    with pytest.raises(seismatch.InputError, match=r"TINY\.DATA has changed"):
+        seismatch.run(rig.case, rig.out)
 
 
 def test_a_truncated_and_a_garbled_result_fail_only_their_members(rig):

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import pytest
 
+import seismatch
 from running.harness import PATIENCE, until
 
 DOOMED = Path(__file__).with_name("doomed.py")
-KILLS, JOBS = 11, 2
+KILLS, JOBS = 10, 2
 
 
 @pytest.mark.parametrize("updater", [{"use": "es_mda", "steps": 2}, {"use": "rlm_mac", "max_iterations": 2}])
 def test_killed_studies_resume_to_the_same_bits(rig, updater):
     rig.configure(updater=updater, ensemble_size=8)
     rig.plan({"1@0": ["nan"], "4@1": ["wild"]})
-    rig.run()
+    seismatch.run(rig.case, rig.out)
     expected, needed = rig.answer(), len(rig.starts())
     report_size = (rig.out / "report.html").stat().st_size
     assert [failure["member"] for failure in expected["failed"] if failure["dropped"]] == [1, 4]

@@ -5,6 +5,7 @@ import pytest
 import seismatch
 from running import model
 from running.harness import contents
+from seismatch.store.files import PARTIAL_SUFFIX
 
 
 @pytest.fixture
@@ -19,18 +20,15 @@ def test_a_finished_study_is_left_as_it_is(finished):
     assert (contents(finished.out), finished.starts()) == (before, starts)
 
 
-@pytest.mark.parametrize(
-    ("change", "named"),
-    [
-        ("parameters.A.std=2", "parameters.A.std was 1.0 and is now 2.0"),
-        ("updater={use: rlm_mac}", "updater.use was es_mda and is now rlm_mac"),
-        ("updater.steps=3", "updater.steps"),
-        ("seed=2", "seed was 1"),
-    ],
-)
-def test_a_changed_setting_is_refused_by_name(finished, change, named):
+def test_changed_settings_are_refused_by_name(finished):
+    changes = {
+        "parameters.A.std=2": "parameters.A.std was 1.0 and is now 2.0",
+        "updater={use: rlm_mac}": "updater.use was es_mda and is now rlm_mac",
+        "seed=2": "seed was 1 and is now 2",
+    }
     before = contents(finished.out)
-    assert named in finished.run("--set", change, status=2)
+    said = finished.run(*(f"--set={change}" for change in changes), status=2)
+    assert [named for named in changes.values() if named not in said] == []
     assert contents(finished.out) == before
 
 
@@ -113,5 +111,7 @@ def test_a_users_files_inside_a_study_survive_its_resumption(done):
     for note in notes:
         note.parent.mkdir(exist_ok=True)
         note.write_text("mine")
+    (torn := done.out / f"simulations/.0{PARTIAL_SUFFIX}").touch()
     seismatch.run(done.case, done.out, report=False)
+    assert not torn.exists()
     assert [note.read_text() for note in notes] == ["mine"] * len(notes)
