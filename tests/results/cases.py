@@ -4,6 +4,9 @@ import csv
 from pathlib import Path
 
 import numpy as np
+from typer.testing import CliRunner
+
+from seismatch.cli.commands import app
 
 TOYS = str(Path(__file__).with_name("toys.py"))
 HOSTILE = "<b>=1+1"
@@ -14,7 +17,7 @@ SURVEYS = ["2020-01-01", "2020-06-29", "2020-12-26"]
 
 def line_case(folder, rates=None, error=1.0, well="P1", **more):
     """By default the data are 3 + 0.5 × month, with noise of the stated size."""
-    rates = 3 + 0.5 * MONTHS + np.random.default_rng(3).normal(0, error, 12) if rates is None else rates
+    rates = 3 + 0.5 * MONTHS + np.random.default_rng(0).normal(0, error, 12) if rates is None else rates
     with (table := folder / f"rates-{len(list(folder.glob('*.csv')))}.csv").open("w") as file:
         rows = [(f"WOPR:{well}", date, rate, error) for date, rate in zip(DATES, rates, strict=True)]
         csv.writer(file).writerows([("key", "date", "value", "error"), *rows])
@@ -52,3 +55,13 @@ def tank_case(**more):
         "twin": {"data": ["rates", "seismic"], "rock_physics": {"use": "soft_sand"}},
         **more,
     }
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def command(*arguments):
+    """The command line, in this process. Errors are raised, not turned into an exit status."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout

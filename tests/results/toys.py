@@ -19,6 +19,7 @@ class Line(Simulator):
     months: int = 12
     bend: float = 0.0
     fails: list[int] = []
+    stops_early: list[int] = []
 
     def describe(self):
         return Model(start=START, report_times=months(self.months))
@@ -28,6 +29,8 @@ class Line(Simulator):
             raise SimulationError("<i>diverged</i>", retry=False)
         (level, slope), month = run.inputs.values(), np.arange(1, self.months + 1)
         rate = Series(months(self.months), level + slope * month + self.bend * month**2)
+        if run.member in self.stops_early:
+            rate = Series(rate.times[:-2], rate.values[:-2])
         return Result({f"WOPR:{well}": rate for well in self.wells})
 
 

@@ -124,7 +124,9 @@ def compare(
         comparison = seismatch.compare(
             *sources, out=out, overrides=overrides, variants=variant, reuse=reuse, progress=True
         )
-    print(comparison, f"page: {comparison.page}", sep="\n")
+        print(comparison, f"page: {comparison.page}", sep="\n")
+        if comparison.failed:
+            raise seismatch.StudyError(f"{', '.join(comparison.failed)} failed")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Ticks, and numbers as people read them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
@@ -16,8 +17,20 @@ CALENDAR_STEPS = {"s": (1, 5, 20), "m": (1, 5, 20), "h": (1, 3, 6, 12), "D": (1,
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or not isfinite(value):
         return "–"
-    whole = 10**digits <= round(abs(value)) < 1e9
-    return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+    whole = 10**digits <= round(abs(value)) < 1e12
+    rounded = round(value, digits - 1 - floor(log10(abs(value)))) if whole else value
+    return (f"{rounded:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+
+
+def distinct(values: Array) -> list[str]:
+    """With enough digits to tell them apart."""
+    size, span = np.abs(values).max(), np.ptp(values)
+    digits = int(np.clip(log10(size / span) + 2.5, 3, 9)) if span else 3
+    return [number(value, digits) for value in values]
+
+
+def typeset(unit: str) -> str:
+    return re.sub(r"(?<=m)[23]\b", lambda power: power[0].translate(SUPERSCRIPTS), unit)
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,7 @@ class Axis:
         return (values - self.low) / (self.high - self.low)
 
     def title(self, label: str, unit: str = "") -> str:
-        within = f"{self.factor} {unit}".strip()
+        within = f"{self.factor} {typeset(unit)}".strip()
         return f"{label} ({within})" if label and within else label or within
 
 
@@ -46,7 +59,7 @@ def linear_axis(low: float, high: float, most: int = 5, whole: bool = False) -> 
     rough = max((high - low) / most, whole)
     step = next(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** floor(log10(rough))) >= rough)
     size = max(abs(low), abs(high))
-    power = 0 if 1e-2 <= size < 1e5 else 3 * floor(log10(size) / 3)
+    power = 0 if 1e-2 <= size < 1e4 else 3 * floor(log10(size) / 3)
     decimals = max(0, power - floor(log10(step) + 1e-9))
     ticks = [
         (n * step, f"{n * step / 10.0**power:,.{decimals}f}".replace("-", "−"))

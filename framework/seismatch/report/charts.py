@@ -1,4 +1,4 @@
-"""Charts as inline SVG. Styles are classes of page.css, and all text goes through Markup, which escapes it."""
+"""Charts as inline SVG. Styles are classes of page.css, and Markup escapes all text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -102,7 +102,8 @@ def counting_axis(low: float, high: float) -> Axis:
 def _fitted(make: Callable[[float, float], Axis], values: Array) -> Axis:
     if make is log_axis:
         positive = values[values > 0] if (values > 0).any() else np.ones(1)
-        return make(positive.min() / 1.15, positive.max() * 1.15)
+        factor = (positive.max() / positive.min()) ** MARGIN
+        return make(positive.min() / factor, positive.max() * factor)
     margin = MARGIN * np.ptp(values)
     return make(values.min() - margin, values.max() + margin)
 

@@ -78,7 +78,8 @@ class Atlas:
     def _image(self, frames: Array, colours: str) -> Markup:
         count, rows, columns = frames.shape
         return Markup(
-            '<svg x="{}" y="{}" width="{:.1f}" height="{:.1f}" viewBox="0 0 {} {}" preserveAspectRatio="none">'
+            '<svg x="{}" y="{}" width="{:.1f}" height="{:.1f}" viewBox="0 0 {} {}" '
+            'preserveAspectRatio="none">'
             '<image class="{}" style="--rows:{}px" width="{}" height="{}" href="{}"/></svg>'
         ).format(
             *(LEFT, TOP, self._width, self._height, columns, rows, "frames" * (count > 1), rows),

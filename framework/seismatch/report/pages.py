@@ -7,13 +7,23 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from seismatch import __version__
-from seismatch.report.axes import number
+from seismatch.report.axes import number, typeset
 from seismatch.store.files import write_text
+from seismatch.store.replaceable import check_replaceable
+
+SIGNATURE = b'<!doctype html>\n<html lang="en" data-by="seismatch">'
 
 
 def write_page(path: Path, template: str, **content: Any) -> Path:
     write_text(path, _environment().get_template(template).render(version=__version__, **content))
     return path
+
+
+def check_page_replaceable(page: Path, *beside: Path) -> None:
+    """The files `beside` it are seismatch's if the page is."""
+    check_replaceable(page, SIGNATURE)
+    for path in () if page.exists() else beside:
+        check_replaceable(path)
 
 
 def percent(share: float | None) -> str:
@@ -29,5 +39,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "percent": percent, "count": "{:,}".format}
+    environment.filters |= {"number": number, "percent": percent, "unit": typeset, "count": "{:,}".format}
     return environment

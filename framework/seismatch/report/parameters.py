@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from seismatch.api import Array, Grid
-from seismatch.report.axes import linear_axis, log_axis, number, widened
+from seismatch.report.axes import distinct, linear_axis, log_axis, widened
 from seismatch.report.charts import Chart
-from seismatch.report.maps import Atlas, Row
+from seismatch.report.maps import Atlas, Map, Row
 from seismatch.store.study import Study
 
 BINS = 24
@@ -24,21 +24,32 @@ def field_rows(study: Study, grid: Grid, atlas: Atlas, stages: Stages) -> Iterat
         log, unit = about["logarithmic"], about["unit"]
         means, spreads = {}, {}
         for stage, iteration in stages.items():
-            values = _scaled(study.field(name, iteration), log)
+            values = scaled(study.field(name, iteration), log)
             means[f"{stage.title()} mean"] = values.mean(axis=0)
             spreads[f"{stage.title()} spread"] = values.std(axis=0, ddof=1)
         if (truth := study.truth(name)) is not None:
-            means["Truth"] = _scaled(truth, log)
-        layers = np.flatnonzero(np.isfinite(grid.box(means["Prior mean"])).any(axis=(1, 2)))
-        chosen = layers if len(layers) == 1 else slice(None)
-        maps = atlas.draw({title: grid.box(v)[chosen] for title, v in means.items()}, "value", unit, log)
-        maps += atlas.draw(
-            {title: grid.box(v)[chosen] for title, v in spreads.items()},
-            "spread",
-            "standard deviation" + (" of log₁₀" if log else f" ({unit})" * bool(unit)),
-        )
-        notes = [f"layer {layers[0] + 1}"] if len(layers) == 1 and atlas.layers else []
-        yield Row(name, maps, "; ".join(notes + ["geometric means"] * log))
+            means["Truth"] = scaled(truth, log)
+        maps, note = field_maps(grid, atlas, means, unit, log)
+        spread_unit = "standard deviation" + (" of log₁₀" if log else f" ({unit})" * bool(unit))
+        yield Row(name, maps + field_maps(grid, atlas, spreads, spread_unit, colours="spread")[0], note)
+
+
+def field_maps(
+    grid: Grid,
+    atlas: Atlas,
+    values: Mapping[str, Array],
+    unit: str,
+    log: bool = False,
+    colours: str = "value",
+) -> tuple[list[Map], str]:
+    """Also a note on what they show. A field of one layer ignores the slider."""
+    boxes = {title: grid.box(each) for title, each in values.items()}
+    layers = np.flatnonzero(np.isfinite(list(boxes.values())).any(axis=(0, 2, 3)))
+    notes = ["geometric means"] * log
+    if len(layers) == 1 and atlas.layers:
+        boxes = {title: box[layers] for title, box in boxes.items()}
+        notes.insert(0, f"layer {layers[0] + 1}")
+    return atlas.draw(boxes, colours, unit, log), "; ".join(notes)
 
 
 def scalar_charts(study: Study, stages: Stages, spread_left: Mapping[str, float]) -> tuple[list[Chart], int]:
@@ -60,10 +71,8 @@ def _histogram(study: Study, name: str, samples: Mapping[str, Array]) -> Chart:
     log = about["logarithmic"] and pooled.min() > 0
     ends = widened(pooled.min(), pooled.max())
     edges = (np.geomspace if log else np.linspace)(*ends, BINS + 1)
-    low, middle, high = np.percentile(list(samples.values())[-1], (10, 50, 90))
-    # Enough digits to tell the three apart.
-    digits = int(np.clip(np.log10(abs(middle) / (high - low) + 1) + 2.5, 3, 9)) if high > low else 3
-    note = "P10, P50, P90: " + "; ".join(number(value, digits) for value in (low, middle, high))
+    percentiles = np.percentile(list(samples.values())[-1], (10, 50, 90))
+    note = "P10, P50, P90: " + "; ".join(distinct(percentiles))
     chart = Chart(name, name, "members", about["unit"], "%", note, log_axis if log else linear_axis)
     tallest = 0.0
     for style, values in samples.items():
@@ -75,5 +84,5 @@ def _histogram(study: Study, name: str, samples: Mapping[str, Array]) -> Chart:
     return chart
 
 
-def _scaled(values: Array, log: bool) -> Array:
+def scaled(values: Array, log: bool) -> Array:
     return np.log10(np.where(values > 0, values, np.nan)) if log else values

@@ -8,7 +8,7 @@ import numpy as np
 from seismatch.api import Array
 from seismatch.report.axes import number
 from seismatch.report.charts import Chart
-from seismatch.report.maps import Atlas, Row
+from seismatch.report.maps import Atlas, Map, Row
 from seismatch.store.datasets import SurveyData
 
 MINUS = " − "
@@ -79,21 +79,16 @@ def match_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
 
 def kept_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
     """Nothing if the reduction kept everything."""
-    for label, count, kept in list(zip(data.assimilated, data.coefficients, data.kept, strict=True))[
-        :MOST_SURVEYS
-    ]:
-        if count >= (points := np.isfinite(kept).sum()):
+    for index, label in enumerate(data.assimilated[:MOST_SURVEYS]):
+        kept, discarded, count = data.kept[index], data.discarded[index], data.coefficients[index]
+        if count >= (points := np.isfinite(discarded).sum()):
             continue
-        parts = [label] if label in data.labels else label.split(MINUS)
-        view = View(label, *map(data.labels.index, parts))
-        observed = view.of(data.observed)
-        maps = _draw(
-            data, atlas, {"Observed": observed, "Kept": kept}, "signed" if view.is_change else "value"
-        )
-        maps += _draw(data, atlas, {"Discarded": observed - kept}, "signed")
-        lost = number(_rms((observed - kept) / view.error(data)), 2)
-        note = f"{count:,} coefficients for {points:,} points; discarded {lost} times the error"
-        yield Row(_title(view), maps, note)
+        values = {"Observed": kept + discarded, "Kept": kept}
+        maps = _draw(data, atlas, values, "signed" if MINUS in label else "value")
+        maps += _draw(data, atlas, {"Discarded": discarded}, "signed")
+        lost = number(_rms(discarded / data.noise[index]), 2)
+        note = f"{count:,} coefficients for {points:,} points; discarded {lost} times the noise"
+        yield Row(label[0].upper() + label[1:], maps, note)
 
 
 def correction_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
@@ -116,7 +111,7 @@ def correction_sizes(data: SurveyData) -> Iterator[Size]:
         yield Size(
             view.label,
             float(size(view.of(data.mean)[known] - correction)),
-            float(size(correction)),
+            float(size(correction - (0 if view.is_change else correction[0]))),
             float(correction.mean()),
             _rms(np.sqrt(data.correction_variance[view.plus, known])) if view.minus is None else None,
             _rms(view.error(data)),
@@ -144,7 +139,7 @@ def _title(view: View) -> str:
     return f"{'Change' if view.is_change else 'Survey'} {view.label}"
 
 
-def _draw(data: SurveyData, atlas: Atlas, values: Mapping[str, Array], colours: str) -> list:
+def _draw(data: SurveyData, atlas: Atlas, values: Mapping[str, Array], colours: str) -> list[Map]:
     return atlas.draw({title: data.box(each) for title, each in values.items()}, colours, data.unit)
 
 

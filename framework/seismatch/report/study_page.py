@@ -13,7 +13,7 @@ from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
 from seismatch.report.findings import gather
 from seismatch.report.maps import Atlas
-from seismatch.report.pages import write_page
+from seismatch.report.pages import check_page_replaceable, write_page
 from seismatch.report.parameters import Stages, field_rows, scalar_charts
 from seismatch.report.verdict import Findings, fitting_limit, judge
 from seismatch.report.wells import well_plots
@@ -22,6 +22,8 @@ from seismatch.store.study import Study
 
 
 def write_report(study: Study, path: Path) -> Path:
+    if path.resolve() != study.folder.report.resolve():
+        check_page_replaceable(path)
     status, last = live_status(study), study.iterations - 1
     findings = gather(study, last) if last >= 0 else Findings()
     settings = {key: value for key, value in study.manifest["case"].items() if key != "variants"}

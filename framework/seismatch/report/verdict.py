@@ -18,8 +18,8 @@ ADVICE = {
     "Then widen the prior, or add the parameters that it lacks. More iterations will not mend this.",
     "collapsed": "Do not use the spread as uncertainty. Use localization or more members, and check that the "
     "errors are not understated and that the model can produce these data at all.",
-    "overfitted": "The update has fitted noise or model error. Correct the model error with a residual, state "
-    "larger errors, or stop earlier; `seismatch compare` shows which helps.",
+    "overfitted": "The update has fitted noise or model error. Correct the model error with a residual, "
+    "state larger errors, or stop earlier; comparing variants shows which helps.",
     "not yet fitted": "Let the study go on, or allow it more iterations. If the mismatch has levelled off, "
     "look at the worst data: the errors may be understated, or the model may lack a parameter.",
     "fitted": "Check that the maps are geologically sound, then forecast.",

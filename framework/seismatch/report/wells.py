@@ -45,8 +45,8 @@ def well_of(key: str) -> str:
     return [*key.split(":"), key][1]
 
 
-def thinned(count: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int))
+def thinned(count: int, most: int = MOST_POINTS) -> Array:
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
 def well_plots(prior: WellData, posterior: WellData | None) -> WellPlots:
@@ -98,12 +98,16 @@ def _chart(title: str, rows: Array, prior: WellData, posterior: WellData | None,
         if data:
             percentiles = np.percentile(data.predicted[:, shown], PERCENTILES, axis=0)
             chart.fan(style, x, percentiles, over_time or len(x) > 24)
-    observed, error = prior.observed[shown], prior.error[shown]
+    draw_observed(chart, x, prior, shown)
+    return chart
+
+
+def draw_observed(chart: Chart, x: Array, data: WellData, rows: Array) -> None:
+    observed, error, withheld = data.observed[rows], data.error[rows], data.withheld[rows]
     for style, chosen in (("observed", ~withheld), ("withheld", withheld)):
         style += " dense" * (len(x) > 40)
         chart.bars(style, x[chosen], (observed - error)[chosen], (observed + error)[chosen])
         chart.dots(style, x[chosen], observed[chosen])
-    return chart
 
 
 def _named_axis(names: list[str], low: float, high: float) -> Axis:

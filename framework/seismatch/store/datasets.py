@@ -67,9 +67,11 @@ class SurveyData:
     points: Array
     """A mask over (layer, j, i)."""
     assimilated: list[str]
-    """The labels of the surveys or differences that the update saw, as in `kept` and `coefficients`."""
+    """The combinations of surveys that the update saw. The next four have an entry for each."""
     coefficients: list[int]
     kept: Array
+    discarded: Array
+    noise: Array
     observed: Array
     error: Array
     mean: Array

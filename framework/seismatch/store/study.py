@@ -119,7 +119,7 @@ class Study:
         """A seismic data set over (survey, layer, j, i), in its own unit and NaN outside its points.
 
         `mean` and `variance` are the ensemble's, with the correction; `correction` is the mean correction.
-        `kept`, over `assimilated` surveys, is what the reduction kept of the observed values.
+        `kept` and `discarded` are the reduction's split of each `assimilated` combination of surveys.
         """
         from xarray import Dataset
 
@@ -130,7 +130,8 @@ class Study:
             if (values := getattr(data, part)) is not None
         }
         variables["withheld"] = ("survey", data.withheld)
-        variables["kept"] = (("assimilated", "layer", "j", "i"), data.box(data.kept))
+        for part in ("kept", "discarded"):
+            variables[part] = (("assimilated", "layer", "j", "i"), data.box(getattr(data, part)))
         variables["coefficients"] = ("assimilated", data.coefficients)
         coordinates = {"survey": data.labels, "assimilated": data.assimilated}
         return Dataset(variables, coordinates, {"attribute": data.attribute, "unit": data.unit})
@@ -151,8 +152,10 @@ class Study:
         return SurveyData(
             **{key: value for key, value in about.items() if key in SurveyData.__annotations__},
             **{part.removeprefix(stored): values for part, values in predicted.items()},
-            points=arrays[stored + "points"],
-            kept=arrays[stored + "kept"],
+            **{
+                part: arrays.get(stored + part, arrays[stored + "kept"] * np.nan)
+                for part in ("points", "kept", "discarded", "noise")
+            },
             observed=arrays[stored + "values"],
             error=arrays[stored + "errors"],
         )

@@ -1,6 +1,7 @@
 """An ensemble as files for other programs."""
 
 import tempfile
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,52 +11,70 @@ import numpy as np
 from seismatch.api import Array, InputError, Run
 from seismatch.case.registry import Registry
 from seismatch.store.files import replacing
+from seismatch.store.replaceable import check_replaceable
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
 from seismatch.study.plan import make_plan
-from seismatch.study.records import read_iteration
-from seismatch.study.reopening import reopen, stored_document
+from seismatch.study.reopening import member_inputs, reopen, stored_document
 
 
-def export_scalars(study: Study, path: Path, iteration: int = -1, member: int | None = None) -> Path:
+def export_scalars(study: Study, path: str | Path, iteration: int = -1, member: int | None = None) -> Path:
+    """A row per member. It replaces an earlier export, and no other file."""
     scalars, members = study.scalars(iteration), study.members(iteration)
     rows = [
         [members[row], *(float(v[row]) for v in scalars.values())] for row in _rows(study, iteration, member)
     ]
-    return write_csv(path, [["member", *scalars], *rows])
+    check_replaceable(Path(path), b"member," if scalars else b"member\n")
+    return write_csv(Path(path), [["member", *scalars], *rows])
 
 
 def export_fields(
-    study: Study, folder: Path, file_format: str = "grdecl", iteration: int = -1, member: int | None = None
+    study: Study,
+    folder: str | Path,
+    file_format: str = "grdecl",
+    iteration: int = -1,
+    member: int | None = None,
+    **components: Any,
 ) -> list[Path]:
     """Writes KEYWORD-MEMBER.FORMAT. Cells that no parameter covers take the model's own values."""
-    writers = Registry().field_writers()
-    if (writer := writers.get(file_format.lower())) is None:
+    writers, suffix = Registry().field_writers(), file_format.lower()
+    if (writer := writers.get(suffix)) is None:
         raise InputError(f"unknown format {file_format!r}; there are: {', '.join(sorted(writers))}")
     if not study.fields or study.grid is None:
         raise InputError("the study has no fields", str(study.path))
-    members, written = study.members(iteration), []
-    for target in dict.fromkeys(study.parameters[name]["target"] for name in study.fields):
-        values = _whole_field(study, target, iteration)
-        for row in _rows(study, iteration, member):
-            written.append(folder / f"{quote(target, safe='')}-{members[row]}.{file_format.lower()}")
-            with replacing(written[-1], durable=False) as partial:
+    members, rows = study.members(iteration), _rows(study, iteration, member)
+    targets = dict.fromkeys(study.parameters[name]["target"] for name in study.fields)
+    paths = {
+        (target, row): Path(folder) / f"{quote(target, safe='')}-{members[row]}.{suffix}"
+        for target in targets
+        for row in rows
+    }
+    # A prior ensemble's files have just such names.
+    for path in paths.values():
+        check_replaceable(path)
+    model = cache(lambda: reopen(study, stored_document(study, components)).simulator.describe())
+    for target in targets:
+        values = _covered(study, target, iteration)
+        if np.isnan(values).any():
+            values = np.where(np.isnan(values), model().value(target), values)
+        for row in rows:
+            with replacing(paths[target, row], durable=False) as partial:
                 writer(partial, study.grid, {target: values[row]})
-    return written
+    return list(paths.values())
 
 
 def export_deck(
-    study: Study, folder: Path, iteration: int = -1, member: int | None = None, **components: Any
+    study: Study, folder: str | Path, iteration: int = -1, member: int | None = None, **components: Any
 ) -> Path:
+    """`components` are the objects that the study was given in Python, if any."""
     if member is None:
         raise InputError("--deck needs --member")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if (folder := Path(folder)).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError("choose a new or empty folder", str(folder))
-    [row] = _rows(study, iteration, member)
+    _rows(study, iteration, member)
     plan = make_plan(reopen(study, stored_document(study, components)))
     iteration %= study.iterations
-    groups = read_iteration(study.folder, iteration, plan.space).parameters
-    inputs = plan.space.inputs(plan.space.physical({name: group[row] for name, group in groups.items()}))
+    inputs = member_inputs(study, iteration, plan)(member)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as shared:
         plan.case.simulator.prepare(Path(shared), inputs, plan.data.request)
@@ -72,14 +91,6 @@ def _rows(study: Study, iteration: int, member: int | None) -> list[int]:
     return [row for row, each in enumerate(members) if member in (None, each)]
 
 
-def _whole_field(study: Study, target: str, iteration: int) -> Array:
-    parts = (
-        study.field(name, iteration) for name in study.fields if study.parameters[name]["target"] == target
-    )
-    whole = next(parts)
-    for values in parts:
-        whole = np.fmax(whole, values)
-    if np.isnan(whole).any():
-        own = reopen(study, stored_document(study, {})).simulator.describe().value(target)
-        whole = np.where(np.isnan(whole), own, whole)
-    return whole
+def _covered(study: Study, target: str, iteration: int) -> Array:
+    names = [name for name in study.fields if study.parameters[name]["target"] == target]
+    return reduce(np.fmax, (study.field(name, iteration) for name in names))

@@ -1,15 +1,17 @@
 """The case behind a stored study, for work that needs its simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from seismatch.api import InputError
+from seismatch.api import InputError, Inputs, Member
 from seismatch.case.document import Document, copied
 from seismatch.case.fingerprint import changes, fingerprint
 from seismatch.case.loading import Case, load_case
 from seismatch.store.study import Study
 from seismatch.study.driver import with_components
+from seismatch.study.plan import Plan
+from seismatch.study.records import read_iteration
 
 
 def stored_document(study: Study, components: dict[str, Any]) -> Document:
@@ -35,3 +37,14 @@ def reopen(study: Study, document: Document, plugins: Sequence[object] = ()) -> 
             "\n  ".join(["the case has changed since the study ran:", *relevant]), str(study.path)
         )
     return case
+
+
+def member_inputs(study: Study, iteration: int, plan: Plan) -> Callable[[Member], Inputs]:
+    """Exactly what the simulator was given for each member of that ensemble."""
+    ensemble = read_iteration(study.folder, iteration, plan.space)
+
+    def inputs(member: Member) -> Inputs:
+        row = ensemble.members.index(member)
+        return plan.space.inputs(plan.space.physical({n: g[row] for n, g in ensemble.parameters.items()}))
+
+    return inputs

@@ -1,0 +1,120 @@
+"""The table of a comparison: a line for each figure and a column for each study."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from seismatch.case.fingerprint import part
+from seismatch.report.axes import number
+from seismatch.report.findings import gather
+from seismatch.report.pages import percent
+from seismatch.report.verdict import ParameterFit, judge
+from seismatch.store.study import Study
+from seismatch.study.common_scores import CommonScores
+
+MOST_SCALARS = 6
+PRIOR = "(prior)"
+
+
+@dataclass(frozen=True)
+class Line:
+    figure: str
+    subject: str
+    values: dict[str, Any]
+    """By study, and for `(prior)`."""
+    shown: Callable[[Any], str] = number
+    best: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return ": ".join(filter(None, (self.figure, self.subject)))
+
+    def cell(self, label: str) -> str:
+        return "–" if self.values.get(label) is None else self.shown(self.values[label])
+
+
+def table_lines(
+    studies: Mapping[str, Study], scores: Sequence[CommonScores], failed: Mapping[str, str]
+) -> list[Line]:
+    findings = {label: gather(study, study.iterations - 1) for label, study in studies.items()}
+    summaries = {label: study.summary for label, study in studies.items()}
+    status = {label: summary["status"] for label, summary in summaries.items()}
+    lines = [
+        Line("status", "", status | dict.fromkeys(failed, "failed"), str),
+        Line("verdict", "", {label: judge(each).name for label, each in findings.items()}, str),
+    ]
+    for figure, kind in (("mismatch", "mismatch"), ("withheld score", "withheld")):
+        for each in scores:
+            if histories := getattr(each, kind):
+                last = {label: history[-1] for label, history in histories.items()}
+                prior = next(iter(histories.values()))[0]
+                best = _lowest(last) if kind == "withheld" else []
+                lines.append(Line(figure, each.title, {PRIOR: prior, **last}, best=best))
+    parameters = {label: _pooled(each.parameters) for label, each in findings.items()}
+    lines += _parameter_lines(parameters, ranked=not list(model_notes(studies)))
+    counts = {
+        "members": {label: len(study.members()) for label, study in studies.items()},
+        "iterations": {label: study.iterations - 1 for label, study in studies.items()},
+        "simulations spent": {label: summary["simulations"] for label, summary in summaries.items()},
+        "simulations reused": {label: summary["reused"] for label, summary in summaries.items()},
+    }
+    return lines + [Line(figure, "", values, "{:,}".format) for figure, values in counts.items()]
+
+
+def model_notes(studies: Mapping[str, Study]) -> Iterator[str]:
+    """What makes the spreads or the errors against the truth unfit to compare."""
+    (name, first), *others = studies.items()
+    for label, study in others:
+        ours, theirs = first.manifest["fingerprint"], study.manifest["fingerprint"]
+        if part(ours, "parameters.") != part(theirs, "parameters."):
+            yield f"{label}: another prior than {name}; spread and error are measured against its own."
+        elif ours["seed"] != theirs["seed"]:
+            yield f"{label}: another seed than {name}, so other prior members and other noise."
+        if not all(same_truth(first, study, each) for each in first.parameters if each in study.parameters):
+            yield f"{label}: does not share the truth of {name}, so their errors cannot be compared."
+
+
+def same_truth(first: Study, second: Study, name: str) -> bool:
+    ours, theirs = first.truth(name), second.truth(name)
+    return ours is theirs if ours is None or theirs is None else np.array_equal(ours, theirs, equal_nan=True)
+
+
+def _parameter_lines(studies: Mapping[str, Mapping[str, ParameterFit]], ranked: bool) -> Iterator[Line]:
+    by_name: dict[str, dict[str, ParameterFit]] = {}
+    for label, parameters in studies.items():
+        for name, parameter in parameters.items():
+            by_name.setdefault(name, {})[label] = parameter
+    for name, fits in by_name.items():
+        yield Line("spread left", name, {label: fit.spread_left for label, fit in fits.items()}, percent)
+    known = {
+        name: {label: fit for label, fit in fits.items() if fit.rmse is not None}
+        for name, fits in by_name.items()
+        if any(fit.rmse is not None for fit in fits.values())
+    }
+    for name, fits in known.items():
+        errors, prior = {label: fit.rmse for label, fit in fits.items()}, next(iter(fits.values())).prior_rmse
+        best = _lowest(errors) if ranked else []
+        yield Line("error against the truth", name, {PRIOR: prior, **errors}, "{:.2f}".format, best)
+    for name, fits in known.items():
+        yield Line("truth within P10 to P90", name, {label: f.coverage for label, f in fits.items()}, percent)
+
+
+def _pooled(parameters: Sequence[ParameterFit]) -> dict[str, ParameterFit]:
+    """Many scalars count as one, as a field's cells do."""
+    scalars = [each for each in parameters if not each.field]
+    if len(scalars) <= MOST_SCALARS:
+        return {each.name: each for each in parameters}
+    figures: dict[str, Any] = {}
+    for figure in ("spread", "spread_left", "prior_rmse", "rmse", "coverage"):
+        values = np.array([value for each in scalars if (value := getattr(each, figure)) is not None])
+        if len(values):
+            figures[figure] = float(values.mean() if figure == "coverage" else np.sqrt(np.mean(values**2)))
+    pooled = ParameterFit("(scalars)", False, **figures)
+    return {each.name: each for each in [*parameters, pooled] if each.field or each is pooled}
+
+
+def _lowest(values: Mapping[str, Any]) -> list[str]:
+    lowest = [label for label, value in values.items() if value == min(values.values())]
+    return lowest if len(lowest) < len(values) else []

@@ -1,0 +1,191 @@
+"""Running a case's variants, or taking finished studies, and setting them side by side."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from seismatch.api import InputError, StudyError
+from seismatch.case.fingerprint import Fingerprint, fingerprint
+from seismatch.case.loading import CaseSource, Overrides, load_case, read_document
+from seismatch.report.comparison_page import write_comparison
+from seismatch.report.comparison_table import PRIOR, Line, model_notes, table_lines
+from seismatch.report.pages import check_page_replaceable
+from seismatch.store.folder import Folder
+from seismatch.store.study import Study
+from seismatch.store.tables import write_csv
+from seismatch.study.common_scores import common_scores
+from seismatch.study.driver import run
+from seismatch.study.plan import make_plan
+
+PAGE, TABLE = "comparison.html", "comparison.csv"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`str()` gives the table, and `comparison["mismatch: wells"]` one line of it, by study."""
+
+    studies: dict[str, Study]
+    failed: dict[str, str]
+    """Why each variant that failed did."""
+    lines: list[Line]
+    notes: list[str]
+    page: Path
+    csv: Path
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([PRIOR, *self.studies, *self.failed]))
+
+    def __getitem__(self, title: str) -> dict[str, Any]:
+        return {line.title: line.values for line in self.lines}[title]
+
+    def __str__(self) -> str:
+        rows = [["", *self.columns], *([line.title, *map(line.cell, self.columns)] for line in self.lines)]
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        table = ["  ".join([title.ljust(first), *map(str.rjust, cells, widths)]) for title, *cells in rows]
+        return "\n".join(table + self.notes)
+
+
+def compare(
+    *sources: CaseSource | Study,
+    out: str | Path | None = None,
+    overrides: Overrides = (),
+    variants: Sequence[str] = (),
+    reuse: str | Path | Sequence[str | Path] = (),
+    plugins: Sequence[object] = (),
+    progress: bool = False,
+    **components: Any,
+) -> Comparison:
+    """Run one case as it stands and in each of its `variants` (by default all), or take stored studies.
+
+    The other arguments are those of `run`. A variant that fails is listed in the result's `failed`.
+    """
+    studies = [source for source in sources if _is_study(source)]
+    if len(sources) == 1 and not studies:
+        entries = [*_entries(components), *_entries(overrides)]
+        batch = _Batch(sources[0], entries, plugins, progress)  # type: ignore[arg-type]
+        folder = _usable(out or Path("studies") / f"{batch.name}-comparison")
+        donors = [reuse] if isinstance(reuse, str | Path) else list(reuse)
+        return _compared(*batch.run(folder, variants, donors), folder)
+    if len(sources) < 2 or any(isinstance(source, Mapping) for source in sources):
+        raise InputError("give one case that has variants, or two or more studies")
+    opened = [source if isinstance(source, Study) else Study(source) for source in sources]  # type: ignore[arg-type]
+    if overrides or variants or reuse or components:
+        raise InputError("--set, --variant and --reuse apply to a case, and these are stored studies")
+    for study in opened:
+        study.record(0)
+    return _compared(_labelled(opened), {}, [], _usable(out or Path("studies") / "comparison"))
+
+
+class _Batch:
+    """A case and its variants."""
+
+    def __init__(
+        self, case: CaseSource, entries: list[Any], plugins: Sequence[object], progress: bool
+    ) -> None:
+        self._case, self._entries, self._plugins, self._progress = case, entries, plugins, progress
+        self._base = load_case(read_document(case, entries), plugins)
+        self.name = self._base.name
+
+    def run(
+        self, folder: Path, variants: Sequence[str], donors: Sequence[str | Path]
+    ) -> tuple[dict[str, Study], dict[str, str], list[str]]:
+        """The studies that have an ensemble, the failures, and notes."""
+        for donor in donors:
+            Study(donor)
+        chosen, notes = self._distinct(folder, variants)
+        places = {label: _place(folder, label) for label in chosen}
+        failed = {}
+        for label, entries in chosen.items():
+            if self._progress:
+                print(f"{label}:", file=sys.stderr)
+            others = [place.path for name, place in places.items() if name != label and _is_study(place.path)]
+            options = {"reuse": [*donors, *others], "plugins": self._plugins, "progress": self._progress}
+            try:
+                run(self._case, places[label].path, overrides=entries, **options)  # type: ignore[arg-type]
+            except StudyError as error:
+                failed[label] = str(error)
+        studies = {label: Study(place.path) for label, place in places.items() if place.iterations()}
+        notes += [f"{label} failed: {reason}" for label, reason in failed.items()]
+        if not studies:
+            raise StudyError("\n".join(notes))
+        return studies, failed, notes
+
+    def _distinct(self, folder: Path, variants: Sequence[str]) -> tuple[dict[str, list[Any]], list[str]]:
+        """The overrides of each study to run. All are checked before the first one starts."""
+        layout = self._base.layout
+        if not layout.variants:
+            raise InputError("the case has no `variants` to compare", self._base.document.name)
+        base = layout.variant or "base"
+        while not layout.variant and base in layout.variants:
+            base = f"_{base}"
+        wanted = {base: self._entries}
+        wanted |= {name: [*self._entries, ("variant", name)] for name in variants or layout.variants}
+        prints: dict[str, Fingerprint] = {}
+        notes = []
+        for label, entries in wanted.items():
+            try:
+                case = load_case(read_document(self._case, entries), self._plugins)
+                current = fingerprint(case)
+                if same := next((name for name, other in prints.items() if other == current), None):
+                    notes.append(f"{label} is the same study as {same}.")
+                    continue
+                prints[label] = current
+                _place(folder, label).check_usable()
+                if not _is_study(_place(folder, label).path):
+                    make_plan(case)
+            except InputError as error:
+                raise InputError(
+                    replace(f, message=f"{f.message} (in {label})") for f in error.faults
+                ) from error
+        return {label: wanted[label] for label in prints}, notes
+
+
+def _compared(
+    studies: dict[str, Study], failed: dict[str, str], notes: list[str], folder: Path
+) -> Comparison:
+    scores = list(common_scores(studies))
+    notes = [*notes, *model_notes(studies), *(note for each in scores for note in each.notes)]
+    lines = table_lines(studies, scores, failed)
+    result = Comparison(studies, failed, lines, notes, folder / PAGE, folder / TABLE)
+    write_comparison(result.page, studies, result.columns, lines, scores, notes)
+    rows = [[line.figure, line.subject, *map(line.values.get, result.columns)] for line in lines]
+    rows += [["note", note, *[None] * len(result.columns)] for note in notes]
+    write_csv(result.csv, [["figure", "of", *result.columns], *rows])
+    return result
+
+
+def _entries(overrides: Overrides) -> list[Any]:
+    return list(overrides.items() if isinstance(overrides, Mapping) else overrides)
+
+
+def _is_study(source: object) -> bool:
+    return isinstance(source, Study) or (
+        isinstance(source, str | Path) and Folder(Path(source)).manifest.exists()
+    )
+
+
+def _place(folder: Path, label: str) -> Folder:
+    """Dots are quoted too, so that no name leads out of the folder or onto the page."""
+    return Folder(folder / quote(label, safe=" ").replace(".", "%2E"))
+
+
+def _labelled(studies: Sequence[Study]) -> dict[str, Study]:
+    """By as much of their paths as tells them apart."""
+    paths = [study.path.resolve() for study in studies]
+    if len(set(paths)) < len(paths):
+        raise InputError("a study is given twice")
+    labels = [path.name for path in paths]
+    if len(set(labels)) < len(labels):
+        labels = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+    return dict(zip(labels, studies, strict=True))
+
+
+def _usable(out: str | Path) -> Path:
+    folder = Path(out).absolute()
+    check_page_replaceable(folder / PAGE, folder / TABLE)
+    return folder

@@ -1,0 +1,185 @@
+"""The posterior on a new schedule, or with changed simulator settings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seismatch import __version__
+from seismatch.api import InputError, Model, Request, Simulator, StudyError, format_time
+from seismatch.case.faults import Faults
+from seismatch.case.fingerprint import digest, fingerprint, part
+from seismatch.case.loading import Case, Overrides, load_case, read_document
+from seismatch.report.forecast_page import summary_lines, write_forecast
+from seismatch.runs.external import ExternalRuns
+from seismatch.runs.simulations import Simulations
+from seismatch.store.files import DamagedFileError, read_json, write_json
+from seismatch.store.folder import Folder
+from seismatch.store.study import Study
+from seismatch.store.tables import write_csv
+from seismatch.study.data import NO_TIMES
+from seismatch.study.driver import interruptible
+from seismatch.study.outlooks import MemberSeries, Outlook, lined_up, short_runs
+from seismatch.study.plan import Plan, make_plan
+from seismatch.study.progress import Progress
+from seismatch.study.reopening import member_inputs, reopen, stored_document
+from seismatch.study.workshop import Workshop
+
+RECORD, PAGE, TABLE = "forecast.json", "forecast.html", "forecast.csv"
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """P10 is the low value: 10 % of the members lie below it."""
+
+    series: dict[str, Outlook]
+    members: list[int]
+    """The rows of each series."""
+    dropped: dict[int, str]
+    page: Path
+    csv: Path
+
+    def __str__(self) -> str:
+        lines = [f"{len(self.members)} members; P10 is the low value and P90 the high"]
+        lines += [f"dropped member {member}: {reason}" for member, reason in self.dropped.items()]
+        for key, date, low, middle, high, unit in summary_lines(self.series):
+            lines.append(f"{key} on {date}: P10 {low}, P50 {middle}, P90 {high} {unit}".rstrip())
+        return "\n".join([*lines, f"table: {self.csv}", f"page: {self.page}"])
+
+
+def forecast(
+    study: Study | str | Path,
+    schedule: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    overrides: Overrides = (),
+    plugins: Sequence[object] = (),
+    progress: bool = False,
+    **components: Any,
+) -> Forecast:
+    """Run, or resume, the last accepted ensemble with a `schedule`, `overrides` of the simulator, or both.
+
+    `components` are the objects that the study was given in Python, if any.
+    """
+    study = study if isinstance(study, Study) else Study(study)
+    iteration = study.iterations - 1
+    study.record(iteration)
+    matched, case = _cases(study, overrides, plugins, components)
+    current, schedule = fingerprint(case), Path(schedule).absolute() if schedule else None
+    changed = _changed(part(fingerprint(matched), "simulator."), part(current, "simulator."))
+    if not (schedule or changed):
+        raise InputError("say what to forecast: --schedule FILE, or --set simulator.SETTING=VALUE")
+    plan = replace(make_plan(matched), case=case)
+    simulator, model, request = _checked(plan, schedule)
+    name = "-".join([schedule.stem if schedule else "changed", *[digest(changed)[:8]] * bool(changed)])
+    folder = Folder(Path(out or study.path / "forecasts" / name).absolute())
+    about = {"study": study.manifest["name"], "schedule": schedule and str(schedule), "changed": changed}
+    _check_usable(folder, about)
+    files = digest([path.read_bytes().hex() for path in _new_files(case.simulator, simulator, schedule)])
+    bar = Progress(iteration, progress)
+    try:
+        with interruptible(), folder.locked():
+            folder.remove_unfinished_files()
+            write_json(folder.path / RECORD, {"seismatch": __version__, **about})
+            for stale in (PAGE, TABLE):
+                (folder.path / stale).unlink(missing_ok=True)
+            with ExternalRuns(folder.path, case.component("executor")) as runs, bar:
+                case.registry.manager.register(bar)
+                workshop = Workshop(plan, current, folder, runs)
+                simulations = workshop.simulations(request=request, variation=(simulator, files))
+                series, dropped = _simulate(study, iteration, plan, simulations)
+            lined = {key: Outlook(times, values, model.unit(key)) for key, times, values in lined_up(series)}
+            outlooks = {key: each for key, each in lined.items() if len(each.times)}
+            result = Forecast(outlooks, list(series), dropped, folder.path / PAGE, folder.path / TABLE)
+            about |= {"iteration": iteration, "members": result.members, "dropped": dropped}
+            about["left_out"] = [key for key in lined if key not in outlooks]
+            write_json(folder.path / RECORD, {"seismatch": __version__, **about})
+            write_csv(result.csv, _rows(outlooks))
+            write_forecast(result.page, study, outlooks, about)
+    except OSError as error:
+        raise StudyError(f"cannot go on in {folder.path}: {error}") from error
+    return result
+
+
+def _cases(
+    study: Study, overrides: Overrides, plugins: Sequence[object], components: dict[str, Any]
+) -> tuple[Case, Case]:
+    """As matched, and with the overrides."""
+    for entry in overrides:
+        if entry.partition("=")[0].strip().split(".")[0] not in ("simulator", "executor", "minimum_share"):
+            message = "a forecast can change only the simulator, the executor and minimum_share"
+            raise InputError(message, f"--set {entry[:80]}")
+    document = stored_document(study, components)
+    return reopen(study, document, plugins), load_case(read_document(document, overrides), plugins)
+
+
+def _changed(before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
+    keys = (key for key in {**before, **now} if not key.startswith("(content)"))
+    return {key: now.get(key) for key in keys if before.get(key) != now.get(key)}
+
+
+def _checked(plan: Plan, schedule: Path | None) -> tuple[Simulator, Model, Request]:
+    if schedule and not schedule.is_file():
+        raise InputError("there is no such file", str(schedule))
+    faults = Faults(plan.case.document)
+    with faults.at("simulator"):
+        simulator = plan.case.simulator.forecasting(schedule) if schedule else plan.case.simulator
+        model, grid = simulator.describe(), plan.model.grid
+        if grid and not (model.grid and np.array_equal(model.grid.active, grid.active)):
+            raise InputError("its grid differs from the study's, so the fields do not fit")
+        # A simulator with no calendar of its own is asked for nothing, and may report what it likes.
+        observed = plan.data.request.series if model.report_times is not None else {}
+        request = Request({k: NO_TIMES for k, at in observed.items() if not model.cannot_produce(k, at[0])})
+        simulator.check(plan.centre, request)
+    faults.raise_any()
+    return simulator, model, request
+
+
+def _new_files(matched: Simulator, simulator: Simulator, schedule: Path | None) -> list[Path]:
+    """The schedule and what it includes."""
+    known = set(matched.files())
+    return [schedule, *(path for path in simulator.files() if path not in known)] if schedule else []
+
+
+def _check_usable(folder: Folder, about: Mapping[str, Any]) -> None:
+    record = None
+    with suppress(FileNotFoundError, NotADirectoryError, DamagedFileError):
+        record = read_json(folder.path / RECORD)
+    if not (isinstance(record, dict) and "seismatch" in record):
+        if folder.manifest.exists():
+            raise InputError("the folder holds a study; choose a new or empty one", str(folder.path))
+        folder.check_usable()
+    elif any(record.get(key) != value for key, value in about.items()):
+        raise InputError("the folder holds another forecast; choose a new one with --out", str(folder.path))
+
+
+def _simulate(
+    study: Study, iteration: int, plan: Plan, simulations: Simulations
+) -> tuple[MemberSeries, dict[int, str]]:
+    members = study.members(iteration)
+    keys, failures = simulations.ensure(members, member_inputs(study, iteration, plan), iteration)
+    series = {member: simulations.result(keys[member]).series for member in members if member not in failures}
+    dropped = short_runs(series) | {
+        int(member): failure.reason + f" (see {failure.log})" * bool(failure.log)
+        for member, failure in failures.items()
+    }
+    left, share = len(members) - len(dropped), plan.case.layout.minimum_share
+    if left < max(2, share * len(members)):
+        for member in failures:
+            simulations.forget_failure(keys[member])
+        head = f"only {left} of {len(members)} members are left, too few for minimum_share {share:g}"
+        raise StudyError("\n  ".join([head, *(f"member {m}: {dropped[m]}" for m in sorted(dropped)[:5])]))
+    return {member: series[member] for member in series if member not in dropped}, dict(
+        sorted(dropped.items())
+    )
+
+
+def _rows(outlooks: Mapping[str, Outlook]) -> Iterator[Sequence[object]]:
+    yield "key", "date", "unit", "P10 (low)", "P50", "P90 (high)", "mean", "members"
+    for key, each in outlooks.items():
+        figures = np.vstack([each.percentiles, np.nanmean(each.values, axis=0)]).T.tolist()
+        for time, values, count in zip(each.times, figures, each.counts.tolist(), strict=True):
+            yield key, format_time(time), each.unit, *values, count

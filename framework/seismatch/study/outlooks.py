@@ -1,0 +1,62 @@
+"""From the members' forecast series to percentiles."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from seismatch.api import Array, Series, format_time
+from seismatch.store.results import sample
+from seismatch.study.scores import PERCENTILES
+
+MemberSeries = Mapping[int, Mapping[str, Series]]
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """One key, at the times that all members report."""
+
+    times: Array
+    values: Array
+    """(members, times), NaN where a member has no value."""
+    unit: str
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.isfinite(self.values).sum(axis=0)
+
+    @cached_property
+    def percentiles(self) -> Array:
+        """The rows P10, P50 and P90, rising."""
+        percentile = np.nanpercentile if np.isnan(self.values).any() else np.percentile
+        return percentile(self.values, PERCENTILES, axis=0)
+
+
+def short_runs(series: MemberSeries) -> dict[int, str]:
+    """Members that stop before a time at which several others do, and would cut the forecast short."""
+    ends = {
+        member: max((each.times.max() for each in keys.values() if len(each.times)), default=None)
+        for member, keys in series.items()
+    }
+    counts = Counter(end for end in ends.values() if end is not None)
+    usual = max((end for end, count in counts.items() if count >= min(2, max(counts.values()))), default=None)
+    return {
+        member: "it returned no series" if end is None else f"its output ends early, on {format_time(end)}"
+        for member, end in ends.items()
+        if end is None or (usual is not None and end < usual)
+    }
+
+
+def lined_up(series: MemberSeries) -> Iterator[tuple[str, Array, Array]]:
+    """Each key with its times and values. Nothing is interpolated."""
+    for key in dict.fromkeys(key for keys in series.values() for key in keys):
+        times = np.unique(
+            reduce(np.intersect1d, (keys[key].times for keys in series.values() if key in keys))
+        )
+        absent = np.full(len(times), np.nan)
+        values = np.array([sample(keys[key], times) if key in keys else absent for keys in series.values()])
+        values[~np.isfinite(values)] = np.nan
+        known = np.isfinite(values).any(axis=0)
+        yield key, times[known], values[:, known]
