@@ -1,6 +1,7 @@
 """Localization: which data may move which parameters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from typing import Any, ClassVar, Literal
 from weakref import WeakKeyDictionary
@@ -13,6 +14,8 @@ from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper
 from seismatch_plugins.maths import tapered_gain, tapers, tiles
 
 KEPT_BYTES = 2**28
+# A member that raises a correlation also raises the taper on it, and so weighs more in its own gain.
+CHOSE_ITS_TAPER = 1.6
 
 
 class NoTaper:
@@ -30,15 +33,19 @@ class NoTaper:
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         with tiles.serial_blas():
             transform = self.projected_innovations(gain) @ gain.weights.T
+        if gain.own:
+            transform -= gain.own[0] * gain.own[1].sum()
         return tapered_gain.untapered_move(parameters, transform, self.threads)
 
 
-class FixedTaper(NoTaper):
-    """T from the prior. Groups without one are untapered."""
+class CorrelationTaper(NoTaper):
+    """T from the prior or, to `refresh` it, from the current ensemble. Groups without one are untapered."""
 
-    def __init__(self, groups: Mapping[str, tapered_gain.PriorTaper], threads: int) -> None:
+    def __init__(
+        self, groups: Mapping[str, tapered_gain.PriorTaper], threads: int, refresh: bool = False
+    ) -> None:
         super().__init__(threads)
-        self.groups = groups
+        self.groups, self.refresh = groups, refresh
         self._factors: WeakKeyDictionary[Gain, dict[Any, list[Array]]] = WeakKeyDictionary()
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
@@ -51,7 +58,15 @@ class FixedTaper(NoTaper):
             factors[dtype] = [convert(f, dtype) for f in (gain.weights, gain.basis, gain.innovations.T)]
         weights, basis, innovations = factors[dtype]
         taper = self.groups[group]
-        return tapered_gain.tapered_move(parameters, weights, basis, innovations, taper, self.threads)
+        own = [factor.astype(dtype) for factor in gain.own or ()]
+        if self.refresh and gain.responses is not None:
+            if (key := ("responses", dtype)) not in factors:
+                factors[key] = [tapers.standardized_rows(gain.responses, dtype)]
+            taper = replace(
+                taper, prior=parameters, data=factors[key][0], allowance=tapered_gain.Allowance(0), kept={}
+            )
+            own = own and [own[0] * CHOSE_ITS_TAPER, own[1]]
+        return tapered_gain.tapered_move(parameters, weights, basis, innovations, taper, self.threads, own)
 
 
 class ProjectedTaper(NoTaper):
@@ -80,7 +95,7 @@ class NoLocalization(Localization):
 
 
 class Correlation(Localization):
-    """A datum moves a parameter only as far as their correlation in the prior stands out from chance.
+    """A datum moves a parameter only as far as their correlation stands out from chance.
 
     It needs no distances, so it serves scalars, well data and wavelet coefficients alike.
     """
@@ -91,6 +106,8 @@ class Correlation(Localization):
     """`soft` fades with the correlation. `hard` is 1 above the threshold and 0 below, and is faster."""
     threshold: float | None = Field(None, gt=0, le=tapers.HIGHEST_THRESHOLD)
     """The correlation that counts as real. By default √(2 ln n / (N − 1)), for n parameters and N members."""
+    refresh: bool = True
+    """Under `rlm_mac`, compute a soft taper anew at each step, at no extra cost. If not, the prior fixes it."""
     projected: bool = False
     """Taper against the gain's few projected data, anew at each step. Much cheaper, and much cruder."""
     threads: PositiveInt | None = None
@@ -127,7 +144,7 @@ class Correlation(Localization):
             name: tapered_gain.PriorTaper(group, data[group.dtype], taus[name], hard, allowance)
             for name, group in tapered.items()
         }
-        return FixedTaper(groups, threads)
+        return CorrelationTaper(groups, threads, self.refresh and not hard)
 
 
 @hookimpl

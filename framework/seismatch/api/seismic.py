@@ -26,17 +26,15 @@ class Evidence(Protocol):
 
     members: Sequence[int]
     observed: Sequence[Array]
-    """Per survey, its unmasked values."""
+    """The unmasked values of each block: a survey, a mean of surveys, or a difference."""
     errors: Sequence[Array]
-    changes: Sequence[tuple[int, int, Array, Array]]
-    """Absolute surveys (a, b) of one data set, with the positions in each of the points that they share."""
 
     def inputs(self, member: int) -> Arrays:
         """Each of shape (times, cells): the member's states, its uncorrected attribute as `predicted`, and
         `observed`, the data spread back onto the cells, if the residual reads it."""
 
     def observe(self, cell_values: Array) -> list[Array]:
-        """The linear observation operator: from (times, cells, ...) to (points, ...) per survey."""
+        """The linear observation operator: from (times, cells, ...) to (points, ...) per block."""
 
     def rng(self, member: int | None = None) -> Generator:
         """A member's own random stream, or the common one."""
@@ -90,9 +88,9 @@ class Reduction(Component):
     def fit_repeated(
         self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
     ) -> Reduced:
-        """Called in place of `fit` for an absolute survey whose data set assimilates another one.
+        """Called in place of `fit` for the mean of several absolute surveys.
 
-        `other` is that survey at the same points, NaN where it is masked. The geology cancels in their
+        `other` stands for a second shooting of it, NaN where unknown. The geology cancels in their
         difference, which therefore shows the noise.
         """
         return self.fit(points, observed, errors)

@@ -108,12 +108,16 @@ class Forward:
 
     def _on_cells(self, attribute: str) -> Array:
         """The assimilated surveys spread back onto the cells: the absolute ones, or else the differences."""
-        found = [(s, each) for s in self.surveys if s.data.attribute == attribute for each in s.assimilated]
-        found = [pair for pair in found if pair[1].survey.base is None] or found
+        found = [
+            (each, index, survey)
+            for each in self.surveys
+            for index, survey in enumerate(each.data.surveys)
+            if each.data.attribute == attribute and not each.source.withheld[index]
+        ]
         total, weight = np.zeros((2, len(self._times), self.plan.cells))
-        for surveys, each in found:
-            row, back = np.searchsorted(self._times, each.survey.time), surveys.data.operator.T
-            total[row] += back @ np.where(each.mask, each.of(surveys.observed) * surveys.data.scale, 0.0)
-            weight[row] += back @ each.mask.astype(float)
+        for each, index, survey in [entry for entry in found if entry[2].base is None] or found:
+            row, back = np.searchsorted(self._times, survey.time), each.data.operator.T
+            total[row] += back @ each.observed[index] * each.data.scale
+            weight[row] += back @ each.masks[index].astype(float)
         typical = total.sum() / weight.sum() if weight.any() else 0.0
         return np.divide(total, weight, out=np.full_like(total, typical), where=weight > 0)

@@ -129,9 +129,7 @@ class Loop:
             replace(each, withheld=each.withheld | conflicts(each, prior[f"series/{each.name}"]))
             for each in data.series
         ]
-        if all(each.withheld.all() for each in data.series) and not any(
-            s.assimilated for s in forward.surveys
-        ):
+        if all(each.withheld.all() for each in data.series) and not any(s.blocks for s in forward.surveys):
             raise StudyError("every datum conflicts with the prior, so none is left")
         return True
 

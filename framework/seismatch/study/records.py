@@ -80,13 +80,18 @@ def write_data(folder: Folder, forward: Forward, truth: Truth | None) -> None:
             "scale": data.scale,
             "labels": [label_of(survey) for survey in data.surveys],
             "withheld": surveys.source.withheld,
-            "assimilated": [label_of(each.survey) for each in surveys.assimilated],
+            "assimilated": [block.label for block in surveys.blocks],
             "coefficients": [len(reduced.errors) for reduced in surveys.reduced],
         }
         arrays[f"surveys/{name}/points"] = data.points
         arrays[f"surveys/{name}/values"] = np.where(surveys.masks, surveys.observed, np.nan)
         arrays[f"surveys/{name}/errors"] = np.array(surveys.errors)
         arrays[f"surveys/{name}/kept"] = np.reshape(surveys.kept(), (-1, len(surveys.masks[0])))
+        discarded, noise = np.full((2, *arrays[f"surveys/{name}/kept"].shape), np.nan, np.float32)
+        for row, (block, sigma) in enumerate(zip(surveys.blocks, surveys.noise(), strict=True)):
+            kept = arrays[f"surveys/{name}/kept"][row, block.mask]
+            discarded[row, block.mask], noise[row, block.mask] = block.of(surveys.observed) - kept, sigma
+        arrays |= {f"surveys/{name}/discarded": discarded, f"surveys/{name}/noise": noise}
     write_arrays(folder.data, arrays, about)
 
 

@@ -43,3 +43,32 @@ def anomalies_of(responses: Array) -> Array:
     anomalies = responses - responses[0]
     anomalies -= anomalies.mean(axis=0)
     return anomalies
+
+
+def own_share(B: Spectrum, gamma: float, innovations: Array) -> tuple[Array, Array]:
+    """What each member adds to the gain that then moves it, as a transform and a load on the data.
+
+    A gain fits its own members better than it fits the truth, so their spread shrinks faster than their
+    error. Leaving member j out of a ridge regression changes K by e_j h_jᵀ / (1 − H_jj), with e_j its
+    residual and h_j its row of V diag(s / (s² + γ)) Uᵀ. Under a taper T it therefore moves by
+    e_j · Σ_d T_d h_jd R_jd / (1 − H_jj) less. The sum is taken as a member's total times a common pattern
+    over the data, which is exact for T = 1.
+    """
+    members = len(B.V)
+    with serial_blas():
+        unexplained = np.eye(members) - 1 / members - (B.V * (B.s**2 / (B.s**2 + gamma))) @ B.V.T
+        W = B.weights(gamma)
+        totals = np.einsum("jr,jr->j", W, innovations @ B.U)
+        pattern = np.einsum("dr,dr->d", B.U, innovations.T @ W)
+    # A member's own anomaly always pulls it inwards. Any other sign is chance, and has no pattern to share.
+    if not pattern.sum() < 0:
+        return np.zeros_like(unexplained), np.zeros_like(pattern)
+    return unexplained * (totals / np.diag(unexplained))[:, None], pattern / pattern.sum()
+
+
+def ridge_step(sensitivity: Array, weights: Array, innovations: Array, offsets: Array) -> Array:
+    """Per member, the δ that minimizes Σ_d weights_d (innovations_d − (δ J)_d)² + ‖offsets + δ‖²."""
+    with serial_blas():
+        weighted = sensitivity * weights
+        hessian = weighted @ sensitivity.T + np.eye(len(sensitivity))
+        return np.linalg.solve(hessian, weighted @ innovations.T - offsets.T).T

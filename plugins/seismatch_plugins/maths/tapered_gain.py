@@ -6,7 +6,7 @@ blocks, in a fixed order. A soft taper costs three products per block (ρ, K and
 costs ρ once, and then two products on only those data that the tile touches.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
@@ -116,18 +116,29 @@ def untapered_move(parameters: Array, transform: Array, threads: int) -> Array:
 
 
 def tapered_move(
-    parameters: Array, weights: Array, basis: Array, innovations: Array, taper: PriorTaper, threads: int
+    parameters: Array,
+    weights: Array,
+    basis: Array,
+    innovations: Array,
+    taper: PriorTaper,
+    threads: int,
+    own: Sequence[Array] = (),
 ) -> Array:
-    """`innovations` is Rᵀ, (data, members). All arrays have the dtype of `parameters`."""
+    """`innovations` is Rᵀ, (data, members). All arrays have the dtype of `parameters`.
+
+    With `own` = (E, v), the move is lessened by (E A) · (v T).
+    """
 
     def move(columns: slice, anomalies: Array) -> Array:
         projected = weights.T @ anomalies
-        total = np.zeros_like(anomalies)
+        total, reach = np.zeros_like(anomalies), np.zeros_like(anomalies[0])
         for rows, T in taper.blocks(columns):
             K = basis[rows] @ projected
             K *= T
             total += innovations[rows].T @ K
-        return total
+            if own:
+                reach += own[1][rows] @ T
+        return total - (own[0] @ anomalies) * reach if own else total
 
     return _by_tiles(move, parameters, taper.tile[1], threads)
 

@@ -1,0 +1,30 @@
+"""Whether a forward model has the wrong level or contrast, and by how much.
+
+Cell by cell, a wrong scale looks just like other geology. Only the prior can tell them apart: it says how
+far the mean and the spread of a whole survey may stray. With t the two observed statistics less the
+ensemble's mean, v their variance over the members and a² the variance of an error if there is one,
+
+    odds(wrong) = prior odds · Π N(t; 0, v + a²) / N(t; 0, v)
+    error_j = P(wrong) · [ a² / (a² + v) · (t − t_j) + v / (a² + v) · a e_j ]
+
+The bracket is a draw from the error's posterior, given member j's own statistics t_j.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def calibrate(
+    observed: Array, simulated: Array, size: Array, doubt: float, noise: Array
+) -> tuple[Array, float]:
+    """Each member's errors, and P(wrong). `simulated` and the standard normal `noise` are (members, statistics)."""
+    variance = np.maximum(simulated.var(axis=0, ddof=1) * (1 + 1 / len(simulated)), (1e-9 * size) ** 2)
+    share = size**2 / (size**2 + variance)
+    surprise = (observed - simulated.mean(axis=0)) ** 2 / variance
+    log_factor = np.sum(share * surprise - np.log1p(size**2 / variance)) / 2
+    wrong = doubt / (doubt + (1 - doubt) * np.exp(-log_factor))
+    return wrong * (share * (observed - simulated) + (1 - share) * size * noise), float(wrong)

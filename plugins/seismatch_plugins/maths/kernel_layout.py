@@ -1,0 +1,69 @@
+"""Where kernels stand, and how their weights may vary. Inputs are standardized, (points, inputs)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from seismatch_plugins.maths.kernels import kernel_matrix
+from seismatch_plugins.maths.tiles import serial_blas, spans
+
+Array = NDArray[Any]
+ROUNDS = 10
+
+
+def nearest(points: Array, centres: Array, count: int = 1) -> Array:
+    """For each point, the indices of the closest centres: (points, count)."""
+    from scipy.spatial import KDTree
+
+    return KDTree(centres).query(points, list(range(1, min(count, len(centres)) + 1)))[1]
+
+
+def k_means(points: Array, count: int, rng: Generator) -> Array:
+    """At most `count` centres, and no more than there are distinct points."""
+    distinct = np.unique(points, axis=0)
+    centres = distinct[rng.permutation(len(distinct))[:count]]
+    for _ in range(ROUNDS):
+        labels = nearest(points, centres)[:, 0]
+        sizes, sums = np.bincount(labels, minlength=len(centres)), np.zeros_like(centres)
+        np.add.at(sums, labels, points)
+        centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
+    return centres
+
+
+def along_one_input(points: Array, axis: int, count: int) -> tuple[Array, Array]:
+    """Centres and precisions of evenly spaced kernels that depend on that input alone."""
+    low, high = np.percentile(points[:, axis], (1, 99))
+    low, high = (low, high) if low < high else (points[:, axis].min(), points[:, axis].max())
+    centres, precisions = np.zeros((2, count, points.shape[1]))
+    centres[:, axis], spacing = np.linspace(low, high, count, retstep=True)
+    precisions[:, axis] = 0.5 / spacing**2
+    return centres, precisions
+
+
+def anchored_weights(
+    noise: Array,
+    scales: Array,
+    centres: Array,
+    precisions: Array,
+    anchors: Array,
+    slack: float,
+    points: Array,
+) -> Array:
+    """Draws of a constant and the kernels' weights, given that their sum is within `slack` of 0 at `anchors`.
+
+    Unanchored, they are independent with these `scales`. The sums have a mean square of 1 over `points`.
+    """
+
+    def gram(points: Array) -> Array:
+        total = np.zeros((len(scales), len(scales)))
+        for rows in spans(len(points), 1024):
+            basis = np.insert(kernel_matrix(points[rows], centres, precisions).astype(float), 0, 1.0, axis=1)
+            total += basis.T @ basis
+        return total / max(len(points), 1)
+
+    with serial_blas():
+        lower = np.linalg.cholesky(np.diag(scales**-2.0) + gram(anchors) / slack**2)
+        weights = np.linalg.solve(lower.T, (noise - noise.mean(axis=0)).T).T
+        return weights / np.sqrt(np.mean(np.sum(weights @ gram(points) * weights, axis=1)))

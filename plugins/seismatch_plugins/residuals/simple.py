@@ -1,0 +1,32 @@
+"""No correction, and a constant one."""
+
+import numpy as np
+
+from seismatch.api import Array, Arrays, Evidence, Residual
+from seismatch_plugins.residuals.prior_sample import absolute_blocks
+
+
+class NoResidual(Residual):
+    """No correction: the forward model is taken to be right."""
+
+    def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
+        return {}, {}
+
+    def correction(self, fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
+        return np.zeros(len(inputs["predicted"]))
+
+
+class Offset(Residual):
+    """One constant per member, first fitted to its mean misfit and then updated. It cancels in differences."""
+
+    def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
+        if not (absolute := absolute_blocks(evidence)):
+            return {}, {}
+        offsets = []
+        for member in evidence.members:
+            predicted = evidence.observe(evidence.inputs(member)["predicted"])
+            offsets.append(np.concatenate([evidence.observed[b] - predicted[b] for b in absolute]).mean())
+        return {}, {"offset": np.array(offsets)[:, None]}
+
+    def correction(self, fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
+        return np.full(len(inputs["predicted"]), theta["offset"][0])

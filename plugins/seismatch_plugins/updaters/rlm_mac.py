@@ -1,0 +1,160 @@
+"""Regularized Levenberg-Marquardt for a minimum average cost (Luo, Stordal, Lorentzen and Nævdal 2015).
+
+    B = g(m_j) − g(m̄),   R = e_j − misfit_j,   γ = λ · mean(s²),   m_j ← m_j + (T ∘ K) R_j
+
+with the data perturbed once. A step that lowers the mismatch is accepted and λ shrinks; otherwise λ grows
+and the step is tried again. `_published` is exactly that. The default form depends on the problem:
+
+- `_tempered`, where the members outnumber the parameters or the data. Their covariances can be trusted, so
+  the steps stop when their weights 1/γ sum to 1, which is Bayes' rule.
+- `_localized`, for fields against many data. It iterates to the noise level, and keeps the spread honest by
+  leaving each member out of its own gain.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from seismatch.api import Array, Ensemble, Gain, Member, Problem, Step, Updater
+from seismatch_plugins.maths.smoother import Spectrum, anomalies_of, own_share
+from seismatch_plugins.maths.tiles import serial_blas
+from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, refitted
+
+ENERGY = 0.99
+NO_DESCENT = "no step lowers the mismatch"
+EVENING = 0.75  # 0 lets the data with most spread lead, and 1 fits all at one pace.
+FIRST_LENGTH, LONGEST = 1.5, 2.0
+LEAST_GAMMA = 0.3  # Else data that say little would be fitted in one leap.
+State = Mapping[str, float]
+
+
+class RlmMac(Updater):
+    """Regularized Levenberg-Marquardt for a minimum average cost. It chooses its steps and when to stop."""
+
+    extendable: ClassVar[frozenset[str]] = frozenset({"max_iterations"})
+
+    max_iterations: int = Field(10, ge=1, le=1000)
+    """The most accepted steps."""
+    form: Literal["adaptive", "published"] = "adaptive"
+    """`published` follows the paper. `adaptive` needs fewer runs and leaves a more honest spread."""
+    first_lambda: float | None = Field(None, gt=0)
+    """The first step's damping. By default 1, or 0.1 in the adaptive form for fields against many data."""
+    least_gain: float = Field(0.01, ge=0, lt=1)
+    """Stop when a step lowers the mismatch by less than this share."""
+    target: float = Field(1.0, ge=0)
+    """Stop at this mismatch of the data in the update. The truth's is 1."""
+    retries: int = Field(4, ge=0, le=20)
+    """Further tries, with more damping, at a step that does not lower the mismatch."""
+
+    def planned_steps(self) -> int:
+        return self.max_iterations
+
+    def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
+        members, data = len(ensemble.members), np.count_nonzero(np.ptp(ensemble.misfit, axis=0))
+        parameters = sum(group.shape[1] for group in ensemble.parameters.values())
+        spanned = "used" in state if state else parameters < members or 2 * data < members
+        tempered = self.form == "adaptive" and spanned
+        if not data:
+            return NO_RESPONSE
+        if state.get("used", 0.0) > 0.95:
+            return "the data have been given their full weight"
+        if not tempered and state.get("gain", 1.0) < self.least_gain:
+            return f"the last step gained under {self.least_gain * 100:g} %"
+        if not tempered and done and np.mean(ensemble.misfit**2) <= self.target:
+            return "the data are fitted"
+        if done >= self.max_iterations:
+            return "the iteration limit is reached"
+        form = (
+            self._published if self.form == "published" else self._tempered if tempered else self._localized
+        )
+        return form(problem, ensemble, state)
+
+    def _published(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
+        B = Spectrum.of(_about_mean_model(problem, ensemble), ENERGY)
+        R = problem.noise(ensemble.members, 0) - ensemble.misfit
+        lam = state.get("lambda", self.first_lambda or 1.0)
+        for _ in range(self.retries + 1):
+            gain = Gain(B.weights(lam * float(np.mean(B.s**2))), B.U, R)
+            trial = problem.predict(ensemble.members, moved(problem, ensemble, gain))
+            if (gained := _gained(ensemble, trial)) > 0:
+                return Step(trial, {"lambda": 0.9 * lam, "gain": gained})
+            lam *= 2
+        return NO_DESCENT
+
+    def _tempered(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
+        B = Spectrum.of(_about_mean_model(problem, ensemble))
+        R = problem.noise(ensemble.members, 0) - ensemble.misfit
+        lam, used = state.get("lambda", self.first_lambda or 1.0), state.get("used", 0.0)
+        gamma = lam * float(np.mean(B.s[: max(1, np.count_nonzero(B.s > 1))] ** 2))
+        if used + 1 / gamma > 0.9:
+            gamma = 1 / (1 - used)
+        for _ in range(self.retries + 1):
+            trial = problem.predict(
+                ensemble.members, moved(problem, ensemble, Gain(B.weights(gamma), B.U, R))
+            )
+            if _gained(ensemble, trial) > 0:
+                # A taper or a bend in the model holds a step back, and only what it achieved counts.
+                rows = _rows(ensemble, trial.members)
+                with serial_blas():
+                    planned = R[rows] @ B.U * (B.s**2 / (B.s**2 + gamma))
+                    achieved = np.sum((trial.misfit - ensemble.misfit[rows]) @ B.U * planned) / np.sum(
+                        planned**2
+                    )
+                return Step(trial, {"lambda": lam / 2, "used": used + np.clip(achieved, 0.1, 1) / gamma})
+            lam, gamma = 4 * lam, 4 * gamma
+        return NO_DESCENT
+
+    def _localized(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
+        anomalies = anomalies_of(ensemble.misfit)
+        damping = (1 + anomalies.var(axis=0)) ** (-EVENING / 2)
+        anomalies *= damping
+        B = Spectrum.of(anomalies)
+        del anomalies
+        R = problem.noise(ensemble.members, 0)
+        R -= ensemble.misfit
+        R *= damping
+        lam, length = state.get("lambda", self.first_lambda or 0.1), state.get("length", FIRST_LENGTH)
+        for _ in range(self.retries + 1):
+            gamma = max(lam * float(np.mean(B.s**2)), LEAST_GAMMA)
+            transform, load = own_share(B, gamma, R)
+            gain = Gain(length * B.weights(gamma), B.U, R, ensemble.misfit, (length * transform, load))
+            trial = problem.predict(ensemble.members, moved(problem, ensemble, gain, problem.theta))
+            # A taper shortens the step. Along it, this multiple would have fitted best.
+            best = _best_multiple(ensemble, trial, R, damping)
+            trial = refitted(problem, trial)
+            if (gained := _gained(ensemble, trial)) > 0:
+                return Step(
+                    trial,
+                    {"lambda": 0.9 * lam, "gain": gained, "length": np.clip(length * best, 0.5, LONGEST)},
+                )
+            del trial
+            lam, length = 4 * lam, length / 2
+        return NO_DESCENT
+
+
+def _about_mean_model(problem: Problem, ensemble: Ensemble) -> Array:
+    mean = {name: group.mean(axis=0, keepdims=True) for name, group in ensemble.parameters.items()}
+    model = problem.predict(["mean"], mean)
+    return ensemble.misfit - model.misfit if model.members else anomalies_of(ensemble.misfit)
+
+
+def _rows(ensemble: Ensemble, members: Sequence[Member]) -> list[int]:
+    row = {member: row for row, member in enumerate(ensemble.members)}
+    return [row[member] for member in members]
+
+
+def _gained(ensemble: Ensemble, trial: Ensemble) -> float:
+    """The share by which the mismatch fell, on the same members and the same data."""
+    responds = (np.ptp(ensemble.misfit, axis=0) > 0) | (np.ptp(trial.misfit, axis=0) > 0)
+    before = sum(np.sum(ensemble.misfit[row, responds] ** 2) for row in _rows(ensemble, trial.members))
+    return float(1 - sum(np.sum(row[responds] ** 2) for row in trial.misfit) / before)
+
+
+def _best_multiple(ensemble: Ensemble, trial: Ensemble, R: Array, damping: Array) -> float:
+    along = squared = 0.0
+    for row, after in zip(_rows(ensemble, trial.members), trial.misfit, strict=True):
+        change = (after - ensemble.misfit[row]) * damping
+        along, squared = along + np.sum(change * R[row]), squared + np.sum(change**2)
+    return along / squared if squared else 1.0
