@@ -48,10 +48,10 @@ class Output:
                 v.name != name and v.name[:8] == name[:8] for v in vectors.values()
             ):
                 column = columns.get((vector.mnemonic, name[:8], number))
+            if vector.mnemonic == "BPR" and (column is None or not table[:, column].any()):
+                raise SimulationError(f"the cell of {key} is inactive in this run", retry=False)
             if column is None:
                 continue
-            if vector.mnemonic == "BPR" and not table[:, column].any():
-                raise SimulationError(f"the cell of {key} is inactive in this run", retry=False)
             wanted = np.union1d(timeline.times, times.get(key, timeline.times))
             wanted = wanted[(wanted > timeline.start) & (wanted <= timeline.times[-1])]
             series[key] = Series(

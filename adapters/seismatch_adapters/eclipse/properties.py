@@ -93,8 +93,8 @@ class Properties:
     def replay(self, names: Iterable[str], arrays: dict[str, Array]) -> Iterator[tuple[Operation, Array]]:
         """Builds these arrays in `arrays`, and pauses after each operation with the cells that it wrote."""
         needed = set(names)
-        for operation in reversed(self.operations):
-            needed |= operation.reads if operation.target in needed else set()
+        while more := {name for o in self.operations if o.target in needed for name in o.reads} - needed:
+            needed |= more
         arrays |= {name: np.full(prod(self.deck.shape), default_of(name)) for name in needed - set(arrays)}
         for operation in self.operations:
             if operation.target in needed:
