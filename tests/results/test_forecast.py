@@ -67,6 +67,25 @@ def test_a_simulator_that_was_given_as_an_object(tmp_path):
     assert len(result.series["WOPR:P1"].times) == 20
 
 
+def test_a_command_may_report_only_the_future(tmp_path):
+    (tmp_path / "model.sh").write_text(
+        'A=$(tr -dc 0-9.e- <parameters.json)\necho "key,date,value\n$1,$2,$A" >responses.csv\n'
+    )
+    (tmp_path / "rates.csv").write_text("key,date,value,error\nRATE,2020-01-01,1,1\n")
+    run = ["sh", str(tmp_path / "model.sh")]
+    case = {
+        "ensemble_size": 3,
+        "simulator": {"use": "command", "run": [*run, "RATE", "2020-01-01"]},
+        "parameters": {"A": {"use": "normal", "mean": 0, "std": 1}},
+        "observations": {"rates": {"use": "table", "file": str(tmp_path / "rates.csv")}},
+        "updater": {"use": "es_mda", "steps": 1},
+    }
+    study = seismatch.run(case, tmp_path / "study")
+    result = seismatch.forecast(study, overrides={"simulator.run": [*run, "=1+1", "2030-01-01"]})
+    [row] = read_csv(result.csv)
+    assert (row["key"], float(row["P50"])) == ("'=1+1", study.posterior["A"].median())
+
+
 def test_too_few_members_give_no_percentiles(line_study, tmp_path):
     with pytest.raises(StudyError, match="only 10 of 29 members"):
         seismatch.forecast(line_study, out=tmp_path, overrides={"simulator.fails": list(range(20))})

@@ -19,6 +19,8 @@ from seismatch.report.charts import Chart
 from seismatch.report.findings import gather
 from seismatch.report.maps import Atlas
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 
 def sections(study):
     return re.findall(r'<section id="(\w+)"', study.folder.report.read_text())
@@ -109,6 +111,33 @@ def test_differences_and_a_survey_with_no_correction(tmp_path):
     # The changes are smooth, so that little but noise is lost.
     assert list(map(float, re.findall(r"discarded (\S+) times", kept))) == pytest.approx([1, 1], abs=0.2)
     assert "No correction was learned" in page and "Corrected" not in page
+
+
+LOG_FIELD = {"use": "gaussian_field", "mean": 100, "transform": "ln", "std": 1, "range": [2, 2, 0]}
+CHANGE = [{"date": SURVEYS[1], "base": SURVEYS[0]}]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "shown"),
+    [
+        ({"simulator.shape": [1, 1, 1]}, "Posterior mean"),
+        ({"simulator.shape": [1, 1, 40]}, 'max="30"'),
+        ({"simulator.shape": [300, 200, 1], "reduction": "none"}, "Every point is assimilated"),
+        ({"observations.seismic.withhold": "all"}, "Every survey is withheld"),
+        ({"observations.seismic.map_layers": [1, 2]}, "Corrected"),
+        ({"observations.seismic.surveys": CHANGE}, f"Change {SURVEYS[1]} − {SURVEYS[0]}"),
+        ({"observations.seismic.attribute": "pressure", "observations.seismic.unit": "bar"}, "(bar)"),
+        ({"parameters.MULTZ": {**LOG_FIELD, "layers": [2]}}, "layer 2; geometric means"),
+        ({"parameters.A": {"use": "normal", "mean": 7320000.25, "std": 1e-3}}, "7320000.2"),
+        ({"parameters.A": {"use": "loguniform", "min": 1e-30, "max": 1e-3}}, "e−"),
+    ],
+)
+def test_unusual_studies(tmp_path, overrides, shown):
+    case = tank_case(
+        ensemble_size=3, localization="none", residual="slope", updater={"use": "es_mda", "steps": 1}
+    )
+    page = seismatch.run(case, tmp_path, overrides=overrides).folder.report.read_text()
+    assert shown in page and not re.search(r"\b(nan|inf)\b", re.sub('base64,[^"]*', "", page))
 
 
 def test_a_study_that_failed_in_its_prior(tmp_path):

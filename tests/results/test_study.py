@@ -23,7 +23,7 @@ def test_fields_states_and_surveys(tank_study):
     assert tank_study.ensemble(0, "gaussian")["PORO"].std() == pytest.approx(1, abs=0.1)
     surveys = tank_study.surveys("seismic")
     assert surveys["withheld"].sel(survey=SURVEYS[2])
-    assert np.allclose((surveys["kept"] + surveys["discarded"])[0], surveys["observed"][:2].mean("survey"))
+    assert np.allclose((surveys["kept"] + surveys["discarded"])[-1], surveys["observed"][:2].mean("survey"))
     true = tank_study.grid.box(tank_study.truth("PORO"))
     assert np.corrcoef(true.ravel(), surveys["observed"][0].values.ravel())[0, 1] < -0.9
 

@@ -49,11 +49,13 @@ def test_a_line_through_the_start_of_a_curve_is_overfitted(tmp_path):
     assert "withheld" in verdict.reasons[0]
 
 
-def test_a_twin_that_fits_with_wrong_physics_is_overfitted(tmp_path):
-    wrong = {"rock_physics.shear_factor": 0.5, "observations.rates": None, "twin.data": ["seismic"]}
-    verdict = verdict_of(tank_case(), tmp_path, **wrong, **{"observations.seismic.error": 3e5})
-    assert verdict.name == "overfitted"
-    assert "PORO is farther from the truth than the prior was" in verdict.reasons[0]
+@pytest.mark.parametrize(("shear_factor", "expected"), [(1.0, "fitted"), (0.5, "overfitted")])
+def test_the_truth_tells_wrong_physics_from_right_where_the_mismatch_cannot(tmp_path, shear_factor, expected):
+    case = tank_case(ensemble_size=60, localization="none", reduction="none", updater="es_mda")
+    overrides = {"simulator.shape": [4, 4, 1], "observations.rates": None, "twin.data": ["seismic"]}
+    overrides |= {"observations.seismic.error": 2e5, "rock_physics.shear_factor": shear_factor}
+    assert verdict_of(case, tmp_path, **overrides).name == expected
+    assert seismatch.Study(tmp_path / "study").summary["iterations"][-1]["mismatch"]["seismic"] < 2
 
 
 def test_few_members_without_localization_collapse(tmp_path):

@@ -25,7 +25,7 @@ def number(value: float | None, digits: int = 3) -> str:
 def distinct(values: Array) -> list[str]:
     """With enough digits to tell them apart."""
     size, span = np.abs(values).max(), np.ptp(values)
-    digits = int(np.clip(log10(size / span) + 2.5, 3, 9)) if span else 3
+    digits = int(np.clip(log10(size / span) + 2.5, 3, 12)) if span else 3
     return [number(value, digits) for value in values]
 
 

@@ -13,7 +13,7 @@ from seismatch.report.charts import Chart, counting_axis
 from seismatch.report.comparison_table import Line, same_truth
 from seismatch.report.maps import Atlas, Row
 from seismatch.report.pages import write_page
-from seismatch.report.parameters import field_maps, scaled
+from seismatch.report.parameters import field_maps, moments, scaled
 from seismatch.store.study import Study
 from seismatch.study.common_scores import CommonScores
 
@@ -64,7 +64,7 @@ def _history(
         for figure, histories in (("mismatch", each.mismatch), ("withheld score", each.withheld)):
             if histories:
                 chart = Chart(each.title, "iteration", figure, "", "", figure, counting_axis, log_axis)
-                chart.level("target", 1, 2)
+                chart.level("target", 0.5, 2)
                 yield drawn(chart, histories)
     errors: dict[str, dict[str, list[float]]] = {}
     for label, study in studies.items():
@@ -87,7 +87,7 @@ def _field_rows(studies: Mapping[str, Study], grid: Grid, atlas: Atlas) -> Itera
             for label, study in studies.items()
             if name in study.fields and study.grid and np.array_equal(study.grid.active, grid.active)
         }
-        means = {label: scaled(study.field(name), log).mean(axis=0) for label, study in alike.items()}
+        means = {label: moments(study.field(name), log)[0] for label, study in alike.items()}
         truth = first.truth(name)
         if truth is not None and all(same_truth(first, study, name) for study in alike.values()):
             means = {"(truth)": scaled(truth, log), **means}
@@ -100,4 +100,4 @@ def _differences(studies: Mapping[str, Study]) -> Iterator[list[object]]:
     for key in sorted({key for each in prints for key in each}):
         values = [each.get(key, "–") for each in prints]
         if values.count(values[0]) < len(values):
-            yield [key, *values]
+            yield [key, *(str(value)[:8] if "(content)" in key else value for value in values)]

@@ -28,14 +28,15 @@ def gather(study: Study, last: int) -> Findings:
     ]
     fields = any(parameter.field for parameter in parameters)
     localization = study.manifest["fingerprint"].get("localization.use", "correlation" if fields else "none")
-    many = fields or len(parameters) >= summaries[-1]["members"]
+    many = sum(study.size(parameter.name) for parameter in parameters) >= summaries[-1]["members"]
     return Findings(data, parameters, last > 0, many and localization == "none")
 
 
 def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataFit:
     data = study.data_set(name, len(summaries) - 1)
     prior, match = study.data_set(name, 0).match, data.match
-    outside = np.abs(prior.mean - prior.observed) > CONFLICT * (np.sqrt(prior.variance) + prior.error)
+    spread = np.sqrt(prior.variance / (1 - 1 / summaries[0]["members"]))
+    outside = np.abs(prior.mean - prior.observed) > CONFLICT * (spread + prior.error)
     used, tested = match.only(~match.withheld), match.only(match.withheld & ~outside)
     return DataFit(
         name,
@@ -48,4 +49,5 @@ def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataF
         withheld=[summary["withheld"][name] for summary in summaries if name in summary["withheld"]],
         withheld_count=len(tested),
         surprise=tested.surprise,
+        prior_surprise=prior.only(match.withheld & ~outside).surprise or 0.0,
     )

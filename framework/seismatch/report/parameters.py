@@ -24,9 +24,8 @@ def field_rows(study: Study, grid: Grid, atlas: Atlas, stages: Stages) -> Iterat
         log, unit = about["logarithmic"], about["unit"]
         means, spreads = {}, {}
         for stage, iteration in stages.items():
-            values = scaled(study.field(name, iteration), log)
-            means[f"{stage.title()} mean"] = values.mean(axis=0)
-            spreads[f"{stage.title()} spread"] = values.std(axis=0, ddof=1)
+            mean, spread = moments(study.field(name, iteration), log)
+            means[f"{stage.title()} mean"], spreads[f"{stage.title()} spread"] = mean, spread
         if (truth := study.truth(name)) is not None:
             means["Truth"] = scaled(truth, log)
         maps, note = field_maps(grid, atlas, means, unit, log)
@@ -82,6 +81,13 @@ def _histogram(study: Study, name: str, samples: Mapping[str, Array]) -> Chart:
     if truth is not None:
         chart.line("truth", np.full(2, truth), np.array([0, tallest]))
     return chart
+
+
+def moments(members: Array, log: bool) -> tuple[Array, Array]:
+    """Mean and standard deviation, with no copy of the whole ensemble."""
+    zero = np.zeros(members.shape[1])
+    mean = sum((scaled(row, log) for row in members), zero) / len(members)
+    return mean, np.sqrt(sum(((scaled(row, log) - mean) ** 2 for row in members), zero) / (len(members) - 1))
 
 
 def scaled(values: Array, log: bool) -> Array:

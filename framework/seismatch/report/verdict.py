@@ -22,7 +22,7 @@ ADVICE = {
     "state larger errors, or stop earlier; comparing variants shows which helps.",
     "not yet fitted": "Let the study go on, or allow it more iterations. If the mismatch has levelled off, "
     "look at the worst data: the errors may be understated, or the model may lack a parameter.",
-    "fitted": "Check that the maps are geologically sound, then forecast.",
+    "fitted": "Check that the parameters are geologically sound, then forecast.",
 }
 
 
@@ -43,6 +43,7 @@ class DataFit:
     withheld_count: int = 0
     surprise: float | None = None
     """Of the withheld data that the prior covered: about 1 if the ensemble's spread is honest."""
+    prior_surprise: float = 0.0
 
     @property
     def fits(self) -> bool:
@@ -126,10 +127,8 @@ def _collapsed(findings: Findings) -> Iterator[str]:
     if left >= NARROW:
         return
     narrow = f"Only {number(100 * left, 2)}% of the prior's spread is left"
-    known = [parameter for parameter in judged if parameter.rmse is not None]
-    if 2 * sum(parameter.too_sure for parameter in known) > len(known):
-        yield f"{narrow}, and the truth lies more than {TOO_SURE:g} times that spread away."
-    elif findings.short_of_members and not known:
+    borne_out = all(parameter.rmse is not None and not parameter.too_sure for parameter in judged)
+    if findings.short_of_members and not borne_out:
         yield f"{narrow}, with more unknowns than members and no localization."
     elif stuck := [d.name for d in findings.data if not d.fits and d.variance < RIGID * (d.mismatch or 0)]:
         yield f"{narrow}, and all members miss {', '.join(stuck)} in the same way."
@@ -140,7 +139,7 @@ def _overfitted(findings: Findings) -> Iterator[str]:
         return
     all_fit = all(data.fits for data in findings.data)
     for data in findings.data:
-        if data.surprise is not None and data.surprise > 2 * fitting_limit(data.withheld_count):
+        if data.surprise and data.surprise > 2 * max(fitting_limit(data.withheld_count), data.prior_surprise):
             best, last = min(data.withheld), data.withheld[-1]
             if last > WORSE * best:
                 yield f"The withheld score of {data.name} rose from {number(best)} to {number(last)}."
@@ -151,12 +150,19 @@ def _overfitted(findings: Findings) -> Iterator[str]:
                 )
         if data.count and (data.mismatch or 0) < 1 / fitting_limit(data.count) and (data.prior or 0) > 1:
             yield f"{_fall(data)}, closer than its stated errors allow, unless those are too large."
-    for each in findings.parameters:
-        # One scalar may move away from its true value by chance.
-        if (each.field or each.too_sure) and (each.rmse or 0) > WORSE * (each.prior_rmse or 0):
+    known = [each for each in findings.parameters if each.rmse is not None]
+    # One scalar among several may be far from its true value by chance.
+    scalars = [each.too_sure for each in known if not each.field]
+    for each in (each for each in known if each.field or 2 * sum(scalars) > len(scalars)):
+        if (each.rmse or 0) > WORSE * (each.prior_rmse or 0) and (each.field or each.too_sure):
             yield (
                 f"{each.name} is farther from the truth than the prior was: "
                 f"{number(each.rmse, 2)} against {number(each.prior_rmse, 2)}."
+            )
+        elif all_fit and each.too_sure:
+            yield (
+                f"The data are fitted, but {each.name} has an error of {number(each.rmse, 2)} against the "
+                f"truth and a spread of only {number(each.spread, 2)}."
             )
 
 

@@ -81,7 +81,7 @@ def _groups(keys: Array) -> Iterator[tuple[str, str, Array]]:
             lone.setdefault(stem, []).append(start)
     for stem, rows in lone.items():
         title = stem if len(rows) > 1 else str(keys[rows[0]])
-        yield well_of(title), title, np.array(sorted(rows, key=lambda row: natural(keys[row])))
+        yield well_of(title), title, np.array(sorted(rows, key=lambda row: natural(str(keys[row]))))
 
 
 def _chart(title: str, rows: Array, prior: WellData, posterior: WellData | None, mismatch: float) -> Chart:

@@ -1,5 +1,6 @@
 """A stored study, read without its case, its simulator or its plugins."""
 
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -98,6 +99,10 @@ class Study:
         path = self.folder.field(self._index(iteration), self.fields.index(name), space)
         return self._on_grid(name, read_arrays(path)[0]["values"])
 
+    def size(self, name: str) -> int:
+        """The number of a parameter's values."""
+        return len(self._data[0][f"cells/{name}"]) if name in self.fields else 1
+
     def truth(self, name: str) -> Array | None:
         """A twin's true physical value of a parameter, if known."""
         true = self._data[0].get(f"truth/{name}")
@@ -148,16 +153,13 @@ class Study:
     def survey_data(self, name: str, iteration: int = -1) -> SurveyData:
         """As `surveys`, in plain arrays."""
         about, arrays, stored = self._entry("surveys", name), self._data[0], f"surveys/{name}/"
-        predicted = self._arrays(iteration, *(stored + part for part in PREDICTED))
+        found = arrays | self._arrays(iteration, *(stored + part for part in PREDICTED))
+        found.setdefault(stored + "discarded", found[stored + "kept"] * np.nan)  # TEMPORARY
+        found.setdefault(stored + "noise", found[stored + "kept"] * np.nan)  # TEMPORARY
+        parts = about | {key.removeprefix(stored): found[key] for key in found if key.startswith(stored)}
+        parts |= {"observed": parts["values"], "error": parts["errors"]}
         return SurveyData(
-            **{key: value for key, value in about.items() if key in SurveyData.__annotations__},
-            **{part.removeprefix(stored): values for part, values in predicted.items()},
-            **{
-                part: arrays.get(stored + part, arrays[stored + "kept"] * np.nan)
-                for part in ("points", "kept", "discarded", "noise")
-            },
-            observed=arrays[stored + "values"],
-            error=arrays[stored + "errors"],
+            **{each.name: parts[each.name] for each in fields(SurveyData) if each.name in parts}
         )
 
     def data_set(self, name: str, iteration: int = -1) -> WellData | SurveyData:
