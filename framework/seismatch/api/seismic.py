@@ -43,6 +43,9 @@ class Evidence(Protocol):
 class Residual(Component):
     """Learns what the forward model gets wrong, as a term added to a cell attribute."""
 
+    held: ClassVar[frozenset[str]] = frozenset()
+    """The groups of θ that keep their first values, and that no updater moves."""
+
     def check(self, inputs: frozenset[str]) -> None:
         """Raise InputError if it needs an input that is not among these."""
 

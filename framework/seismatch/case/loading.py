@@ -81,14 +81,14 @@ class Case:
         return Choice(keys, entry.name, entry.component, entry.origin, settings, folder, built, uncertain)
 
 
-def read_document(source: CaseSource | Document, overrides: Overrides = ()) -> Document:
+def read_document(source: CaseSource | Document, overrides: Overrides = (), /, **keys: Any) -> Document:
     if isinstance(source, Document):
         document = Document(source.folder, source.name, copied(source.data), dict(source.places))
     elif isinstance(source, Mapping):
         document = Document(Path.cwd(), "the case", copied(source))
     else:
         document = Document.read(Path(source))
-    entries = list(overrides.items() if isinstance(overrides, Mapping) else overrides)
+    entries = [*(overrides.items() if isinstance(overrides, Mapping) else overrides), *keys.items()]
 
     def apply(entries: Iterable[Any]) -> None:
         for entry in entries:

@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Case = Annotated[Path, Argument(help="A folder that holds case.yaml.")]
+Case = Annotated[Path, Argument(metavar="CASE", help="A folder that holds case.yaml.")]
 Stored = Annotated[Path, Argument(metavar="DIR", help="A study's folder.")]
 Sets = Annotated[list[str], Option("--set", metavar="KEY=VALUE", help="Override a dotted key with YAML.")]
 Reuse = Annotated[list[Path], Option(help="Take over identical simulations from this study.")]

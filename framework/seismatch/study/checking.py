@@ -12,7 +12,7 @@ from seismatch.runs.external import ExternalRuns
 from seismatch.store.folder import Folder
 from seismatch.store.results import CANNOT_PRODUCE
 from seismatch.study.attributes import cell_tables
-from seismatch.study.driver import interruptible, with_components
+from seismatch.study.driver import interruptible
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.workshop import Workshop
 
@@ -28,7 +28,7 @@ def check(
     **components: Any,
 ) -> dict[str, Any]:
     """What `check --json` prints. Raises InputError with every fault found."""
-    loaded = load_case(with_components(read_document(case, overrides), components), plugins)
+    loaded = load_case(read_document(case, overrides, **components), plugins)
     current = fingerprint(loaded)
     plan = make_plan(loaded)
     if simulate:

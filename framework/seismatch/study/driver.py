@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from seismatch.api import InputError, StudyError
-from seismatch.case.document import Document
 from seismatch.case.fingerprint import Fingerprint, changes, fingerprint
 from seismatch.case.loading import Case, CaseSource, Overrides, load_case, read_document
 from seismatch.runs.external import ExternalRuns
@@ -41,7 +40,7 @@ def run(
     key. Further keywords replace top-level keys, and may be objects: `simulator=MyModel()`.
     Raises InputError for bad input, and StudyError if the study stops and can be resumed.
     """
-    loaded = load_case(with_components(read_document(case, overrides), components), plugins)
+    loaded = load_case(read_document(case, overrides, **components), plugins)
     folder = Folder(Path(out or Path("studies") / loaded.name).absolute())
     donors = [Folder(Path(path).absolute()) for path in ([reuse] if isinstance(reuse, str | Path) else reuse)]
     for donor in donors:
@@ -66,12 +65,6 @@ def run(
     except OSError as error:
         raise StudyError(f"cannot go on in {folder.path}: {error}") from error
     return Study(folder.path)
-
-
-def with_components(document: Document, components: dict[str, Any]) -> Document:
-    for key, value in components.items():
-        document.override(key, value, f"argument {key}")
-    return document
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, Inputs, Member, SimulationError, StudyError, Taper
+from seismatch.api import Array, Arrays, Ensemble, Gain, Inputs, Member, SimulationError, StudyError, Taper
 from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Failure
 from seismatch.study.forward import THETA, Forward, Prediction
@@ -20,6 +20,17 @@ class Evaluated:
     key: str
     checksum: int
     prediction: Prediction
+
+
+@dataclass(frozen=True)
+class Holding:
+    taper: Taper
+    held: set[str]
+
+    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
+        return (
+            np.zeros_like(parameters) if group in self.held else self.taper.increment(group, parameters, gain)
+        )
 
 
 class StudyProblem:
@@ -40,12 +51,14 @@ class StudyProblem:
         return [self._failures[key] for key in sorted(self._failures, key=lambda key: (len(key), key))]
 
     def begin(self, prior: Ensemble) -> None:
+        groups = {name: values for name, values in prior.parameters.items() if name.startswith(THETA)}
+        held = {name for name in groups if name.rpartition("/")[2] in self.forward.residual.held}
         self.theta = {}
-        for name in (name for name in prior.parameters if name.startswith(THETA)):
-            self.theta[name] = np.full((self._layout.ensemble_size, prior.parameters[name].shape[1]), np.nan)
-            self.theta[name][list(prior.members)] = prior.parameters[name]
+        for name in (name for name in groups if name not in held):
+            self.theta[name] = np.full((self._layout.ensemble_size, groups[name].shape[1]), np.nan)
+            self.theta[name][list(prior.members)] = groups[name]
         rng = stream(self._layout.seed, "taper")
-        self.taper = self.forward.plan.localization.prepare(prior, frozenset(self.theta), rng)
+        self.taper = Holding(self.forward.plan.localization.prepare(prior, frozenset(groups), rng), held)
 
     def begin_step(self, ensemble: Ensemble, iteration: int) -> None:
         self._members, self._data = ensemble.misfit.shape

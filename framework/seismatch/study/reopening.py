@@ -7,9 +7,8 @@ from typing import Any
 from seismatch.api import InputError, Inputs, Member
 from seismatch.case.document import Document, copied
 from seismatch.case.fingerprint import changes, fingerprint
-from seismatch.case.loading import Case, load_case
+from seismatch.case.loading import Case, load_case, read_document
 from seismatch.store.study import Study
-from seismatch.study.driver import with_components
 from seismatch.study.plan import Plan
 from seismatch.study.records import read_iteration
 
@@ -17,9 +16,8 @@ from seismatch.study.records import read_iteration
 def stored_document(study: Study, components: dict[str, Any]) -> Document:
     manifest = study.manifest
     data = {key: value for key, value in copied(manifest["case"]).items() if not key.startswith("variant")}
-    return with_components(
-        Document(Path(manifest["case_folder"]), str(study.folder.manifest), data), components
-    )
+    document = Document(Path(manifest["case_folder"]), str(study.folder.manifest), data)
+    return read_document(document, (), **components)
 
 
 def reopen(study: Study, document: Document, plugins: Sequence[object] = ()) -> Case:

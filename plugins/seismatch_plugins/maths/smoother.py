@@ -66,9 +66,10 @@ def own_share(B: Spectrum, gamma: float, innovations: Array) -> tuple[Array, Arr
     return unexplained * (totals / np.diag(unexplained))[:, None], pattern / pattern.sum()
 
 
-def ridge_step(sensitivity: Array, weights: Array, innovations: Array, offsets: Array) -> Array:
-    """Per member, the δ that minimizes Σ_d weights_d (innovations_d − (δ J)_d)² + ‖offsets + δ‖²."""
+def ridge_step(sensitivity: Array, weights: Array, innovation: Array, offset: Array) -> tuple[Array, Array]:
+    """The δ that minimizes Σ_d weights_d (innovation − δ J)_d² + ‖offset + δ‖², and the root of its covariance."""
     with serial_blas():
         weighted = sensitivity * weights
-        hessian = weighted @ sensitivity.T + np.eye(len(sensitivity))
-        return np.linalg.solve(hessian, weighted @ innovations.T - offsets.T).T
+        curvatures, axes = np.linalg.eigh(weighted @ sensitivity.T)
+        root = axes / np.sqrt(1 + curvatures.clip(0)) @ axes.T
+        return root @ (root @ (weighted @ innovation - offset)), root

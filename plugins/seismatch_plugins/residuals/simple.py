@@ -17,7 +17,9 @@ class NoResidual(Residual):
 
 
 class Offset(Residual):
-    """One constant per member, first fitted to its mean misfit and then updated. It cancels in differences."""
+    """One constant per member, fitted to its mean misfit in the prior. It cancels in differences."""
+
+    held = frozenset({"offset"})
 
     def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
         if not (absolute := absolute_blocks(evidence)):

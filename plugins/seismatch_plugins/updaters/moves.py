@@ -10,7 +10,9 @@ from seismatch_plugins.maths.tiles import serial_blas
 
 NO_RESPONSE = "no datum responds to the parameters"
 # Neighbouring data share the geology's error, so together they say less about θ than their number suggests.
-SHARING_DATA = 10.0
+SHARING_DATA = 100.0
+# The share of θ's uncertainty that the members carry. All of it would drown the geology's signal in the gain.
+SPREAD = 0.25
 
 
 def moved(problem: Problem, ensemble: Ensemble, gain: Gain, held: Collection[str] = ()) -> dict[str, Array]:
@@ -24,10 +26,10 @@ def moved(problem: Problem, ensemble: Ensemble, gain: Gain, held: Collection[str
 
 
 def refitted(problem: Problem, ensemble: Ensemble) -> Ensemble:
-    """One Gauss-Newton step in θ towards each member's perturbed data and its own prior draw.
+    """One Gauss-Newton step in θ on the ensemble's mean misfit. It needs no simulation.
 
-    The sensitivity is the ensemble's mean one. A member's own would teach the residual to undo that
-    member's wrong geology, and with it the signal.
+    A member's own misfit would teach the residual to undo that member's wrong geology, and with it the
+    signal. Data count for less where the members disagree, so θ is freed as the geology settles.
     """
     if not (names := list(problem.theta)) or len(ensemble.members) < 2:
         return ensemble
@@ -42,17 +44,18 @@ def refitted(problem: Problem, ensemble: Ensemble) -> Ensemble:
         )
 
     # θ = prior mean + z · axes, where z is standard normal.
-    scale = np.where(np.ptp(prior, axis=0) > 0, prior.std(axis=0), 1.0)
+    centre, scale = prior.mean(axis=0), np.where(np.ptp(prior, axis=0) > 0, prior.std(axis=0), 1.0)
     with serial_blas():
-        V, s, Ut = np.linalg.svd((prior - prior.mean(axis=0)) / scale, full_matrices=False)
-        V, s, Ut = (part[..., s > 1e-8 * s[0]] for part in (V, s / np.sqrt(count), Ut.T))
-        axes, probes = (Ut * s).T * scale, np.roll(V, 1, axis=0) * np.sqrt(count)
-        offsets, probing = (theta - prior) / scale @ (Ut / s), theta + probes @ axes
+        V, s, Ut = np.linalg.svd((prior - centre) / scale / np.sqrt(count), full_matrices=False)
+        draws, s, U = (part[..., s > 1e-8 * s[0]] for part in (V * np.sqrt(count), s, Ut.T))
+        axes, z = (U * s).T * scale, (theta.mean(axis=0) - centre) / scale @ (U / s)
+        probing = theta + draws @ axes
     if (probed := predict(probing)).members != members:
         return ensemble
-    weights = 1 / (1 + SHARING_DATA * ensemble.misfit.var(axis=0))
     with serial_blas():
-        sensitivity = probes.T @ (probed.misfit - ensemble.misfit) / count
+        sensitivity = draws.T @ (probed.misfit - ensemble.misfit) / count
         del probed
-        theta += ridge_step(sensitivity, weights, problem.noise(members, 0) - ensemble.misfit, offsets) @ axes
+        weights = 1 / (1 + SHARING_DATA * ensemble.misfit.var(axis=0))
+        step, root = ridge_step(sensitivity, weights, -ensemble.misfit.mean(axis=0), z)
+        theta = centre + (z + step + SPREAD * draws @ root) @ axes
     return predict(theta)

@@ -107,6 +107,7 @@ class RlmMac(Updater):
         return NO_DESCENT
 
     def _localized(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
+        ensemble = ensemble if state else refitted(problem, ensemble)
         anomalies = anomalies_of(ensemble.misfit)
         damping = (1 + anomalies.var(axis=0)) ** (-EVENING / 2)
         anomalies *= damping
