@@ -91,3 +91,13 @@ def test_a_correction_may_close_a_gap_to_the_prior():
 
     assert named(True, 1.2) == "fitted"
     assert named(False, 1.2) == named(True, 30) == "prior does not cover the data"
+
+
+def test_the_truth_judges_only_what_it_can():
+    def named(rmse, spread, partly_real=False):
+        field = ParameterFit("PORO", True, spread, spread, prior_rmse=0.1, rmse=rmse, coverage=0.8)
+        return judge(Findings([DataFit("a", 500, 9, 1.2)], [field], True, partly_real=partly_real)).name
+
+    # The prior is centred on the truth, so even a sound update moves away from it.
+    assert (named(0.4, 0.6), named(1.2, 0.6)) == ("fitted", "overfitted")
+    assert named(1.2, 0.6, partly_real=True) == "fitted"

@@ -8,13 +8,12 @@ import numpy as np
 
 from seismatch.case.fingerprint import part
 from seismatch.report.axes import number
-from seismatch.report.findings import gather
+from seismatch.report.findings import gather, pooled
 from seismatch.report.pages import percent
 from seismatch.report.verdict import ParameterFit, judge
 from seismatch.store.study import Study
 from seismatch.study.common_scores import CommonScores
 
-MOST_SCALARS = 6
 PRIOR = "(prior)"
 
 
@@ -52,7 +51,7 @@ def table_lines(
                 prior = next(iter(histories.values()))[0]
                 best = _lowest(last) if kind == "withheld" else []
                 lines.append(Line(figure, each.title, {PRIOR: prior, **last}, best=best))
-    parameters = {label: _pooled(each.parameters) for label, each in findings.items()}
+    parameters = {label: pooled(each.parameters) for label, each in findings.items()}
     lines += _parameter_lines(parameters, ranked=not list(model_notes(studies)))
     counts = {
         "members": {label: len(study.members()) for label, study in studies.items()},
@@ -99,20 +98,6 @@ def _parameter_lines(studies: Mapping[str, Mapping[str, ParameterFit]], ranked: 
         yield Line("error against the truth", name, {PRIOR: prior, **errors}, "{:.2f}".format, best)
     for name, fits in known.items():
         yield Line("truth within P10 to P90", name, {label: f.coverage for label, f in fits.items()}, percent)
-
-
-def _pooled(parameters: Sequence[ParameterFit]) -> dict[str, ParameterFit]:
-    """Many scalars count as one, as a field's cells do."""
-    scalars = [each for each in parameters if not each.field]
-    if len(scalars) <= MOST_SCALARS:
-        return {each.name: each for each in parameters}
-    figures: dict[str, Any] = {}
-    for figure in ("spread", "spread_left", "prior_rmse", "rmse", "coverage"):
-        values = np.array([value for each in scalars if (value := getattr(each, figure)) is not None])
-        if len(values):
-            figures[figure] = float(values.mean() if figure == "coverage" else np.sqrt(np.mean(values**2)))
-    pooled = ParameterFit("(scalars)", False, **figures)
-    return {each.name: each for each in [*parameters, pooled] if each.field or each is pooled}
 
 
 def _lowest(values: Mapping[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """The figures of a stored study that its verdict rests on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from seismatch.report.verdict import DataFit, Findings, ParameterFit
 from seismatch.store.datasets import SurveyData
 from seismatch.store.study import Study
 from seismatch.study.screening import CONFLICT
+
+MOST_SCALARS = 6
 
 
 def gather(study: Study, last: int) -> Findings:
@@ -29,7 +32,8 @@ def gather(study: Study, last: int) -> Findings:
     fields = any(parameter.field for parameter in parameters)
     localization = study.manifest["fingerprint"].get("localization.use", "correlation" if fields else "none")
     many = sum(study.size(parameter.name) for parameter in parameters) >= summaries[-1]["members"]
-    return Findings(data, parameters, last > 0, many and localization == "none")
+    partly_real = bool(now) and any(each.count and each.name not in study.synthetic for each in data)
+    return Findings(data, parameters, last > 0, many and localization == "none", partly_real)
 
 
 def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataFit:
@@ -51,3 +55,17 @@ def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataF
         surprise=tested.surprise,
         prior_surprise=prior.only(match.withheld & ~outside).surprise or 0.0,
     )
+
+
+def pooled(parameters: Sequence[ParameterFit]) -> dict[str, ParameterFit]:
+    """Many scalars count as one, as a field's cells do."""
+    scalars = [each for each in parameters if not each.field]
+    if len(scalars) <= MOST_SCALARS:
+        return {each.name: each for each in parameters}
+    figures: dict[str, Any] = {}
+    for figure in ("spread", "spread_left", "prior_rmse", "rmse", "coverage"):
+        values = np.array([value for each in scalars if (value := getattr(each, figure)) is not None])
+        if len(values):
+            figures[figure] = float(values.mean() if figure == "coverage" else np.sqrt(np.mean(values**2)))
+    together = ParameterFit(f"({len(scalars):,} scalars)", False, **figures)
+    return {each.name: each for each in [*parameters, together] if each.field or each is together}

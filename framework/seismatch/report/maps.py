@@ -144,7 +144,7 @@ def _limits(boxes: Sequence[Array], colours: str) -> tuple[float, float]:
 
 
 def _axis(low: float, high: float, log: bool) -> Axis:
-    return log_axis(10**low, 10**high, 5) if log else linear_axis(low, high)
+    return log_axis(10**low, 10**high, 4) if log else linear_axis(low, high)
 
 
 def _levels(values: Array, low: float, high: float) -> Array:

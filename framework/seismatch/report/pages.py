@@ -27,7 +27,9 @@ def check_page_replaceable(page: Path, *beside: Path) -> None:
 
 
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+    if share is None:
+        return "–"
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
 @cache

@@ -55,11 +55,9 @@ def scalar_charts(study: Study, stages: Stages, spread_left: Mapping[str, float]
     """Of the scalars that narrowed most, and how many are left out."""
     values = {stage: study.scalars(iteration) for stage, iteration in stages.items()}
     names = [name for name in values["prior"] if name in spread_left]
-    shown = set(sorted(names, key=spread_left.__getitem__)[:MOST_SCALARS])
+    shown = sorted(names, key=spread_left.__getitem__)[:MOST_SCALARS]
     charts = [
-        _histogram(study, name, {stage: each[name] for stage, each in values.items()})
-        for name in names
-        if name in shown
+        _histogram(study, name, {stage: each[name] for stage, each in values.items()}) for name in shown
     ]
     return charts, len(names) - len(shown)
 
@@ -70,8 +68,7 @@ def _histogram(study: Study, name: str, samples: Mapping[str, Array]) -> Chart:
     log = about["logarithmic"] and pooled.min() > 0
     ends = widened(pooled.min(), pooled.max())
     edges = (np.geomspace if log else np.linspace)(*ends, BINS + 1)
-    percentiles = np.percentile(list(samples.values())[-1], (10, 50, 90))
-    note = "P10, P50, P90: " + "; ".join(distinct(percentiles))
+    note = "P10 {}, P90 {}".format(*distinct(np.percentile(list(samples.values())[-1], (10, 90))))
     chart = Chart(name, name, "members", about["unit"], "%", note, log_axis if log else linear_axis)
     tallest = 0.0
     for style, values in samples.items():

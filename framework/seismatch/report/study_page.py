@@ -11,7 +11,7 @@ from seismatch.api import Grid
 from seismatch.report import seismic
 from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
-from seismatch.report.findings import gather
+from seismatch.report.findings import gather, pooled
 from seismatch.report.maps import Atlas
 from seismatch.report.pages import check_page_replaceable, write_page
 from seismatch.report.parameters import Stages, field_rows, scalar_charts
@@ -46,6 +46,7 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
     scalars, more = scalar_charts(study, stages, {p.name: p.spread_left for p in findings.parameters})
     plots = {
         "synthetic": study.synthetic,
+        "parameters": list(pooled(findings.parameters).values()),
         "summaries": summaries,
         "history": list(_history(findings, summaries)),
         "wells": {

@@ -1,7 +1,7 @@
 """The rules that say whether a study can be believed. docs/results.md states them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import median
 
@@ -11,6 +11,7 @@ UNCOVERED_SHARE = 0.1
 NARROW = 0.25  # Of the prior's spread.
 TOO_SURE = 3.0  # The error against the truth, over the spread.
 RIGID = 0.05  # The share of the mismatch that is the ensemble's own variance.
+BEYOND_SPREAD = 1.5
 WORSE = 1.1
 LOW_COVERAGE = 0.6
 ADVICE = {
@@ -74,6 +75,8 @@ class Findings:
     updated: bool = False
     short_of_members: bool = False
     """More unknowns than members, and no localization."""
+    partly_real: bool = False
+    """A twin that also assimilates real data, which its truth did not make."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,9 @@ def judge(findings: Findings) -> Verdict:
     """The first rule that applies names the verdict. What the later ones find is kept as cautions."""
     if not findings.data:
         return Verdict("not yet fitted", ["The prior ensemble has not finished."])
+    if findings.partly_real:
+        unknown = [replace(each, prior_rmse=None, rmse=None, coverage=None) for each in findings.parameters]
+        findings = replace(findings, parameters=unknown)
     rules = {
         "prior does not cover the data": _uncovered,
         "collapsed": _collapsed,
@@ -151,19 +157,19 @@ def _overfitted(findings: Findings) -> Iterator[str]:
         if data.count and (data.mismatch or 0) < 1 / fitting_limit(data.count) and (data.prior or 0) > 1:
             yield f"{_fall(data)}, closer than its stated errors allow, unless those are too large."
     known = [each for each in findings.parameters if each.rmse is not None]
-    # One scalar among several may be far from its true value by chance.
-    scalars = [each.too_sure for each in known if not each.field]
-    for each in (each for each in known if each.field or 2 * sum(scalars) > len(scalars)):
-        if (each.rmse or 0) > WORSE * (each.prior_rmse or 0) and (each.field or each.too_sure):
-            yield (
-                f"{each.name} is farther from the truth than the prior was: "
-                f"{number(each.rmse, 2)} against {number(each.prior_rmse, 2)}."
-            )
+    for each in (each for each in known if each.field):
+        error = number(each.rmse, 2)
+        # A prior that is centred on the truth can only be left, which is no fault if the spread allows it.
+        if (each.rmse or 0) > max(WORSE * (each.prior_rmse or 0), BEYOND_SPREAD * each.spread):
+            before = number(each.prior_rmse, 2)
+            yield f"{each.name} is farther from the truth than the prior was: {error} against {before}."
         elif all_fit and each.too_sure:
-            yield (
-                f"The data are fitted, but {each.name} has an error of {number(each.rmse, 2)} against the "
-                f"truth and a spread of only {number(each.spread, 2)}."
-            )
+            spread = number(each.spread, 2)
+            yield f"The data are fitted, but {each.name} has an error of {error} and a spread of {spread}."
+    # One scalar among several may be far from its true value by chance.
+    far = [each.too_sure for each in known if not each.field]
+    if all_fit and 2 * sum(far) > len(far):
+        yield f"The data are fitted, but {sum(far)} of {len(far)} scalars lie far from the truth."
 
 
 def _unfitted(findings: Findings) -> Iterator[str]:

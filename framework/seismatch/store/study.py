@@ -154,8 +154,6 @@ class Study:
         """As `surveys`, in plain arrays."""
         about, arrays, stored = self._entry("surveys", name), self._data[0], f"surveys/{name}/"
         found = arrays | self._arrays(iteration, *(stored + part for part in PREDICTED))
-        found.setdefault(stored + "discarded", found[stored + "kept"] * np.nan)  # TEMPORARY
-        found.setdefault(stored + "noise", found[stored + "kept"] * np.nan)  # TEMPORARY
         parts = about | {key.removeprefix(stored): found[key] for key in found if key.startswith(stored)}
         parts |= {"observed": parts["values"], "error": parts["errors"]}
         return SurveyData(
