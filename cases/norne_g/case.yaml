@@ -12,7 +12,7 @@ simulator:
     PERM_FACTOR: {keyword: PERMX, operation: multiply}
     OWC: {keyword: EQUIL, record: 2, item: 3}
     SWCR_SHIFT: {keyword: SWCR, operation: add}
-    KRW: [{keyword: KRW}, {keyword: IKRW}]
+    KRW: {keyword: KRW}
 
 parameters:
   PORO: {use: gaussian_field, mean: deck, std: 0.03, range: [8, 12, 0], min: 0.1, max: 0.4}
@@ -38,7 +38,7 @@ parameters:
   AQUIFER: {use: lognormal, median: 50, std: 1}
   PERM_FACTOR: {use: lognormal, median: 1.5, std: 0.6}
   OWC: {use: normal, mean: deck, std: 7}
-  SWCR_SHIFT: {use: uniform, min: -0.02, max: 0.12}
+  SWCR_SHIFT: {use: uniform, min: -0.02, max: 0.16}
   KRW: {use: uniform, min: 0.4, max: 0.9}
 
 observations:
@@ -53,6 +53,7 @@ observations:
     attribute: impedance
     unit: kg/m2/s
     error: 150000
+    weight: 0.25  # so that hundreds of coefficients do not drown 54 rates
     surveys: [{date: 2001-07-16}, {date: 2003-08-12}, {date: 2004-08-16}, {date: 2006-08-16}]
 
 # Textbook constants, apart from the overburden and the oil's gravity.
@@ -71,7 +72,7 @@ localization: {use: correlation}
 twin:
   data: [seismic]
   truth: deck
-  values: {SHARE: 0.8, AQUIFER: 100}
+  values: {SHARE: 0.95, AQUIFER: 100}
   rock_physics:
     use: soft_sand
     coordination: 12

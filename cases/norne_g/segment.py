@@ -19,6 +19,8 @@ from seismatch_adapters.eclipse.wells import Wells
 REGION, PRODUCER, INJECTOR = 4, "E-4AH", "F-4H"
 INJECTOR_LIMIT_BAR = 600
 LEFT_OUT = ("TRACER", "TVDP", "SPECGRID", "MULTREGT", "THPRES", "EQLOPTS", "BOX", "ENDBOX", "NOECHO")
+# With hysteresis, Flow fails to converge on members whose pressure recovers after gas has come out.
+LEFT_OUT += ("SATOPTS", "EHYSTR")
 
 
 class Segment(Flow):

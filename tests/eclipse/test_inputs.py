@@ -5,10 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from eclipse.decks import CELLS, PARTS, at, both_flows, flow, initial, needs_program, new_run, simulate
 
+from eclipse.decks import CELLS, PARTS, at, both_flows, flow, initial, needs_program, new_run, simulate, times
 from seismatch.api import InputError, Request
 from seismatch_adapters.eclipse import Eclipse
+from seismatch_adapters.eclipse.reporting import with_reports
 
 FIELD = np.random.default_rng(1).uniform(0.5, 1.0, CELLS)
 TOP = np.arange(CELLS) < 12
@@ -48,7 +49,8 @@ LAYERED = "EQUALS\n PERMX 1 /\n PERMY 1 /\n PERMZ 1 /\n/\n" + "".join(
         (PARTS["perm"] + "MULTIPLY\n PERMX 2 /\n/\n", "PERMX", (2, 1, 0.1)),
         (PARTS["perm"], "PERMZ", (None, None, 0.1)),
         (
-            "EQUALS\n PERMX 9 4* 1 1 /\n PERMY 9 /\n PERMX 5 4* 2 2 /\n PERMY 5 /\n/\nCOPY\n PERMX PERMZ /\n/\n",
+            "EQUALS\n PERMX 9 4* 1 1 /\n PERMY 9 /\n PERMX 5 4* 2 2 /\n PERMY 5 /\n/\n"
+            "COPY\n PERMX PERMZ /\n/\n",
             "PERMX",
             (1, None, 1),
         ),
@@ -95,6 +97,8 @@ def test_a_later_keyword_never_overwrites_a_field_silently(tmp_path):
         ({"poro": "PORO\n 24*<PHI> /\n"}, {}, {}, r"BOX.DATA:\d+: <PHI> is no scalar parameter"),
         ({"grid": "-- <A>\n"}, {}, {"A": 1.0}, "A reaches no file"),
         ({}, {}, {"POROSITY": FIELD}, "POROSITY reaches no file"),
+        ({"poro": "PORO\n 24*<A> /\n"}, {}, {"A": 0.2, "PORO": FIELD}, "<A> has no effect here"),
+        ({}, {"edits": {"A": {"keyword": "PORO"}}}, {"A": 0.2, "PORO": FIELD}, "replace what A sets"),
         ({}, {}, {"SWCR": FIELD}, "needs ENDSCALE"),
         ({"grid": "EDIT\nPORV\n 24*1000 /\n"}, {}, {"PORO": FIELD}, "this sets PORV"),
         ({}, {"dependents": {"PERMY": "PERMZ"}}, {"PERMX": FIELD}, "PERMZ must be a field"),
@@ -180,3 +184,11 @@ def test_eclipse_gets_text_within_132_columns_with_flow_standing_in(tmp_path):
     assert "IMPORT" not in text and max(map(len, text.splitlines())) <= 132
     close(initial(folder)["PERMZ"], 10 * FIELD)
     close(result.states["porosity"], 1 / 7)
+
+
+def test_unknown_text_after_a_replaced_keyword_still_reaches_the_simulator(tmp_path):
+    unknown = ["LONGKEYWORD\n 1 /\n", "DRSDT 0 /\n"]
+    simulator = flow(tmp_path, poro=PARTS["poro"] + unknown[0], schedule=PARTS["schedule"] + unknown[1])
+    deck, _ = simulator._placed(new_run(simulator, {"PORO": FIELD}))
+    text = "".join(keyword.text for keyword in with_reports(deck, [], times()).keywords)
+    assert "24*0.25" not in text and all(each in text for each in unknown)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import resfo
-from eclipse.decks import CELLS, deck_text, flow, initial, simulate, times, write_deck
 
+from eclipse.decks import CELLS, deck_text, flow, initial, simulate, times, write_deck
 from seismatch.api import InputError
 from seismatch_adapters.eclipse import Flow
 
@@ -139,7 +139,7 @@ def test_steps_count_from_a_start_at_noon(tmp_path):
         ({"grid": "EQUALS\n NTG 1 1 5 1 1 1 1 /\n/\n"}, "NTG", "does not fit"),
         ({"grid": "EQUALS\n NTG 999999999* /\n/\n"}, "NTG", "at most 100,000 items"),
         ({"schedule": "DATES\n 30 FEB 2020 /\n/\n"}, "30 FEB", "is not a date"),
-        ({"schedule": "DATES\n 1 FEB 2020 /\n 9 JAN 2020 /\n/\n"}, "9 JAN", "is not after 2020-02-01"),
+        ({"schedule": "DATES\n 1 FEB 2020 /\n 9 JAN 2020 /\n/\n"}, "9 JAN", "is before 2020-02-01"),
         ({"schedule": "WELOPEN\n P1 SHUT /\nDATES\n 1 FEB 2020 /\n/\n"}, "WELOPEN", "only / before DATES"),
         ({"schedule": "TSTEP\n 200000*1 /\n"}, "TSTEP", "room for 100,000"),
         ({"solution": "RESTART\n 'BASE' 3 /\n"}, "RESTART", "the deck of the whole history"),

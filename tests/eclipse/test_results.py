@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import resfo
+
 from eclipse.decks import (
     CELLS,
     PARTS,
@@ -17,7 +18,6 @@ from eclipse.decks import (
     simulate,
     times,
 )
-
 from seismatch.api import InputError, Request, SimulationError
 from seismatch_adapters.eclipse import Eclipse, Flow
 from seismatch_adapters.eclipse.output import Output
@@ -40,7 +40,9 @@ def test_rates_hold_through_a_step_and_totals_and_pressures_interpolate(tmp_path
 
     summary = Summary(str(folder / "BOX"))
     for key, theirs in (("FPR", "FPR"), ("RFT:P1:4,3,1", "BPR:4,3,1")):
-        assert at(result, key, "2020-02-15") == pytest.approx(np.interp(45, summary.days, summary.numpy_vector(theirs)))
+        assert at(result, key, "2020-02-15") == pytest.approx(
+            np.interp(45, summary.days, summary.numpy_vector(theirs))
+        )
 
 
 @both_flows
@@ -149,9 +151,10 @@ def test_one_model_in_field_and_in_metric_units_gives_one_impedance(tmp_path):
         "geometry": re.sub(r"\*(\d+)", lambda m: f"*{int(m[1]) * ft}", PARTS["geometry"]),
         "fluids": f"PVTW\n {200 * psi} 1.02 {4e-5 / psi} 0.4 0 /\nROCK\n {200 * psi} {4e-5 / psi} /\n"
         f"DENSITY\n {850 * lb} {1020 * lb} {0.9 * lb} /\n"
-        f"PVDG\n {20 * psi} {0.06 / rs} 0.012\n {200 * psi} {0.005 / rs} 0.02\n {500 * psi} {0.003 / rs} 0.03 /\n"
-        f"PVTO\n {10 * rs} {20 * psi} 1.05 1.5 /\n {100 * rs} {150 * psi} 1.3 0.8\n {500 * psi} 1.25 1.0 /\n/\n"
-        + PARTS["fluids"][PARTS["fluids"].index("SWOF") :],
+        f"PVDG\n {20 * psi} {0.06 / rs} 0.012\n {200 * psi} {0.005 / rs} 0.02\n"
+        f" {500 * psi} {0.003 / rs} 0.03 /\n"
+        f"PVTO\n {10 * rs} {20 * psi} 1.05 1.5 /\n {100 * rs} {150 * psi} 1.3 0.8\n"
+        f" {500 * psi} 1.25 1.0 /\n/\n" + PARTS["fluids"][PARTS["fluids"].index("SWOF") :],
         "solution": f"EQUIL\n {2000 * ft} {200 * psi} {2100 * ft} 0 {1900 * ft} 0 1 0 0 /\n"
         f"RSVD\n {1900 * ft} {90 * rs}\n {2200 * ft} {90 * rs} /\n",
         "wells": PARTS["wells"]
@@ -249,5 +252,15 @@ def test_a_forecast_goes_on_from_the_history_with_the_main_series(tmp_path):
     assert at(result, "FOPT", "2020-04-01") == pytest.approx(31 * 100 + 29 * 300 + 31 * 50)
     assert {"WBHP:I1", "WWPR:P1", "FPR"} <= result.series.keys()
     (tmp_path / "past.sch").write_text("DATES\n 1 FEB 2020 /\n/\n")
-    with pytest.raises(InputError, match=r"past.sch:2: 2020-02-01 is not after 2020-03-01"):
+    with pytest.raises(InputError, match=r"past.sch:2: 2020-02-01 is before 2020-03-01"):
         flow(tmp_path).forecasting(tmp_path / "past.sch").describe()
+
+
+@both_flows
+def test_odd_steps_a_repeated_date_and_a_long_well_name(tmp_path, program):
+    schedule = "WCONHIST\n P1 OPEN ORAT 10 /\n/\nDATES\n 1 JAN 2020 /\n/\nTSTEP\n 1E-4 60*0.30416667 /\n"
+    parts = {"wells": PARTS["wells"], "schedule": schedule}
+    parts = {name: text.replace("P1", "PRODUCER-10") for name, text in parts.items()}
+    simulator = flow(tmp_path, {"program": program}, **parts)
+    result, _ = simulate(simulator, series={"WOPT:PRODUCER-10": ["2020-01-19"]}, surveys=["2020-01-11"])
+    assert at(result, "WOPT:PRODUCER-10", "2020-01-19") == pytest.approx(180, 1e-4)

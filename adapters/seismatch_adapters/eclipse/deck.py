@@ -23,7 +23,7 @@ MAX_DEPTH = 20
 MAX_FILES = 10_000
 MAX_KEYWORDS = 500_000
 
-FIRST_WORD = re.compile(r"^[ \t]*([A-Za-z](?:\w|\+|-(?!-)){0,7})(?=\s|--)(.*)\n", re.MULTILINE)
+FIRST_WORD = re.compile(r"^[ \t]*([A-Za-z](?:\w|\+|-(?!-))*+)(?=\s|--)(.*)\n", re.MULTILINE)
 END_OF_SKIP = re.compile(r"^[ \t]*ENDSKIP\b.*\n", re.MULTILINE | re.IGNORECASE)
 FILE_NAME = re.compile(r"""(?:\s|--.*\n)*+(?:'([^'\n]+)'|"([^"\n]+)"|(\S+?)(?=/?\s))([^/]*)/.*\n""")
 NEVER_DATA = {*SECTIONS[1:], *LISTS, "TSTEP", "INCLUDE"}
@@ -177,7 +177,8 @@ class _Reader:
     def _next_keyword(self, text: str, position: int) -> re.Match[str] | None:
         """A word that opens a line is a keyword, unless a slash shows the line to be a record."""
         while found := FIRST_WORD.search(text, position):
-            if "/" not in found[2].partition("--")[0] or self._has_data(found[1].upper()):
+            name = found[1].upper()
+            if "/" not in found[2].partition("--")[0] or name in SECTIONS or self._has_data(name):
                 return found
             position = found.end()
         return None
@@ -210,9 +211,14 @@ class _Reader:
             elif name in ("SKIP300", "ENDSKIP"):
                 name, head = "", "\n"
             following = self._next_keyword(text, end)
-            end = following.start() if following else len(text)
+            stop = following.start() if following else len(text)
+            end = end if self._has_data(name) else stop
             yield Keyword(name, head + text[start:end], self.section, file, first_line)
-            line += text.count("\n", found.start(), end)
+            # What follows the data must reach the simulator even if the keyword is replaced.
+            if text[end:stop].strip():
+                last_line = line + text.count("\n", found.start(), end) - 1
+                yield Keyword("", "\n" + text[end:stop], self.section, file, last_line)
+            line += text.count("\n", found.start(), stop)
             found = following
 
 
@@ -224,13 +230,13 @@ def _end_of_data(name: str, text: str, start: int, place: str) -> int:
     for found in QUOTED_OR_COMMENT.finditer(text, start):
         if name not in LISTS:
             if found[2]:
-                return found.end()
+                return found.end() + 1
             continue
         record += text[position : found.start()] + (found[1] or "")
         position = found.end()
         if found[2]:
             if not record.strip():
-                return position
+                return position + 1
             if (word := record.strip().partition("\n")[0].strip().upper()) in NEVER_DATA and name != "UDQ":
                 raise InputError(f"{name} needs a line with only / before {word}", place)
             record = ""

@@ -12,7 +12,7 @@ from seismatch.api import Array, Fault
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.keywords import home_section
 from seismatch_adapters.eclipse.properties import Operation, Properties, default_of
-from seismatch_adapters.eclipse.syntax import Keyword, Record, wrapped, written
+from seismatch_adapters.eclipse.syntax import Keyword, Record, placeholders, wrapped, written
 
 Winner = Literal["field", "deck"]
 
@@ -86,6 +86,17 @@ def field_faults(
         if bypasses and covered[properties.cells(operation.box)].any():
             message = f"this sets {operation.target}, so the field {name} does not act on it there"
             yield Fault(f"{message}. Accept that with `overwritten: {{{name}: deck}}`", operation.place)
+
+
+def buried_templates(
+    properties: Properties, name: str, field: Array, active: Array, winner: Winner | None
+) -> Iterator[Fault]:
+    """Templates in values that the field replaces altogether."""
+    for operation, cells in define(properties, name, active, winner).replaced.items():
+        if len(cells) and not np.isnan(field[cells]).any():
+            for scalar, place in placeholders(properties.deck.keywords[operation.position]):
+                if operation.record is None or f"<{scalar}>" in str(operation.record):
+                    yield Fault(f"<{scalar}> has no effect here, since the field {name} replaces it", place)
 
 
 class Placement:

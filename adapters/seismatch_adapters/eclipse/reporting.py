@@ -13,6 +13,7 @@ from seismatch_adapters.eclipse.timeline import DAY, Timeline, date_record
 from seismatch_adapters.eclipse.vectors import Vector
 
 OUTPUT_SWITCHES = {"NOSIM", "NOGGF", "GRIDFILE", "INIT", "SAVE", "WRFT", "WRFTPLT", *REPORTS}
+SHORT_SECONDS = 60
 SUMMARY_SWITCHES = {"RPTONLY", "SUMTHIN", "RUNSUM", "EXCEL", "SEPARATE"}
 
 
@@ -28,7 +29,7 @@ def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> D
             if 0 in surveys:
                 keywords.append(Keyword.of("RPTSOL", " 'RESTART=2' /", section="SOLUTION"))
             keywords += _summary(vectors)
-        if position in steps:
+        if keyword.section == "SCHEDULE" and keyword.name in ("DATES", "TSTEP"):
             keywords += steps[position]
         elif keyword.section == "SUMMARY":
             keywords += (
@@ -67,11 +68,12 @@ def _steps(timeline: Timeline, surveys: set[float]) -> dict[int, list[Keyword]]:
                 writing = not writing
                 request = f" 'BASIC={2 * writing}' /"
                 keywords[step.position].append(Keyword.of("RPTRST", request, section="SCHEDULE"))
-            if step.days is None:
-                date = date_record(timeline.start + np.timedelta64(round(end), "s"))
-                keywords[step.position].append(Keyword.of("DATES", date, "/", section="SCHEDULE"))
+            # Dates keep the rounding of step lengths from adding up, but know only whole seconds.
+            if end - previous < SHORT_SECONDS:
+                new = Keyword.of("TSTEP", f" {written((end - previous) / DAY)} /", section="SCHEDULE")
             else:
-                days = (end - previous) / DAY if inserted else step.days
-                keywords[step.position].append(Keyword.of("TSTEP", f" {written(days)} /", section="SCHEDULE"))
+                date = date_record(timeline.start + np.timedelta64(round(end), "s"))
+                new = Keyword.of("DATES", date, "/", section="SCHEDULE")
+            keywords[step.position].append(new)
             previous = end
     return keywords

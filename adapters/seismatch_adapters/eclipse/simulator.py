@@ -26,7 +26,7 @@ from seismatch.api import (
 from seismatch_adapters.eclipse.arrays import write_array
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.edits import Edit, KeywordName
-from seismatch_adapters.eclipse.fields import Placement, Winner, define, field_faults
+from seismatch_adapters.eclipse.fields import Placement, Winner, buried_templates, define, field_faults
 from seismatch_adapters.eclipse.model import DeckModel
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.properties import Properties
@@ -135,7 +135,13 @@ class DeckSimulator(Simulator):
                 raise InputError(f"the factor {factor} is no scalar parameter", setting=f"dependents.{name}")
         properties, active = Properties(deck), self._model.needed_grid().active.ravel()
         for name, field in self._fields(deck, inputs, active).items():
-            yield from field_faults(properties, name, field, active, self.overwritten.get(name))
+            winner = self.overwritten.get(name)
+            yield from field_faults(properties, name, field, active, winner)
+            yield from buried_templates(self._model.properties, name, field, active, winner)
+            for scalar, edits in self.edits.items():
+                if winner != "deck" and any(e.keyword == name and e.operation == "set" for e in edits):
+                    message = f"the field {name} would replace what {scalar} sets; let it multiply or add"
+                    yield Fault(message, setting=f"edits.{scalar}")
 
     def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
         """Members start from this copy, so that a change to the user's deck cannot reach half of them."""

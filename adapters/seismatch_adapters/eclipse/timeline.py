@@ -24,8 +24,6 @@ class Step:
     """Of its DATES or TSTEP among the deck's keywords."""
     seconds: float
     """From the start to the step's end."""
-    days: float | None
-    """Its length, if TSTEP gave it."""
 
 
 @dataclass(frozen=True)
@@ -46,18 +44,20 @@ class Timeline:
             if keyword.name == "DATES":
                 for record in keyword.rows():
                     date, previous = read_date(record), start + timedelta(seconds=round(now))
-                    if date <= previous:
-                        message = f"{format_time(date)} is not after {format_time(previous)}"
+                    if date == previous:
+                        continue
+                    if date < previous:
+                        message = f"{format_time(date)} is before {format_time(previous)}"
                         raise InputError(f"{message}, which the deck has already reached", record.place)
                     now = (date - start).total_seconds()
-                    steps.append(Step(position, now, None))
+                    steps.append(Step(position, now))
             elif keyword.name == "TSTEP":
                 for days in keyword.numbers(MAX_STEPS).tolist():
                     now += days * DAY
                     if not (days > 0 and now < latest):
                         message = "TSTEP needs fixed numbers above 0, and must end before the year 10000"
                         raise InputError(message, keyword.place)
-                    steps.append(Step(position, now, days))
+                    steps.append(Step(position, now))
             if len(steps) > MAX_STEPS:
                 raise InputError(f"a deck may have at most {MAX_STEPS:,} report steps", keyword.place)
         if not steps:
