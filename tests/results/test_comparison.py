@@ -96,6 +96,15 @@ def test_a_mistake_is_refused_before_any_simulation(tmp_path, variants, chosen, 
     assert not (tmp_path / "out").exists()
 
 
+def test_a_changed_variant_is_refused_before_another_runs(tmp_path):
+    case = line_case(tmp_path, variants={"b": {"seed": 2}})
+    seismatch.compare(case, out=tmp_path / "out")
+    case["variants"] = {"a": {"seed": 3}, "b": {"seed": 4}}
+    with pytest.raises(InputError, match="seed was 2 and is now 4"):
+        seismatch.compare(case, out=tmp_path / "out")
+    assert not (tmp_path / "out/a").exists()
+
+
 def test_unrelated_studies_and_foreign_files(tmp_path, line_study, tank_study):
     (tmp_path / "comparison.csv").write_text("mine")
     with pytest.raises(InputError, match="would be overwritten"):

@@ -101,3 +101,8 @@ def test_the_truth_judges_only_what_it_can():
     # The prior is centred on the truth, so even a sound update moves away from it.
     assert (named(0.4, 0.6), named(1.2, 0.6)) == ("fitted", "overfitted")
     assert named(1.2, 0.6, partly_real=True) == "fitted"
+
+
+def test_discarded_detail_raises_the_limit_only_so_far():
+    limits = [DataFit("seismic", 500, 9, 3, unseen=unseen).limit for unseen in (0, 0.5, 50)]
+    assert limits == [2, 3, 4]

@@ -52,9 +52,17 @@ def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataF
         corrected=isinstance(data, SurveyData) and data.correction is not None,
         withheld=[summary["withheld"][name] for summary in summaries if name in summary["withheld"]],
         withheld_count=len(tested),
+        unseen=_unseen(data) if isinstance(data, SurveyData) else 0.0,
         surprise=tested.surprise,
         prior_surprise=prior.only(match.withheld & ~outside).surprise or 0.0,
     )
+
+
+def _unseen(data: SurveyData) -> float:
+    """Pure noise would leave 1 for each point, less 1 for each coefficient that was kept."""
+    squares = (data.discarded / data.noise) ** 2
+    points = np.isfinite(squares).sum()
+    return max(0.0, float(np.nansum(squares) - max(points - sum(data.coefficients), 0)) / max(points, 1))
 
 
 def pooled(parameters: Sequence[ParameterFit]) -> dict[str, ParameterFit]:

@@ -29,7 +29,9 @@ def write_forecast(
     drawn = _telling(outlooks)[:MOST_CHARTS]
     groups: dict[str, list[Chart]] = {}
     for key in drawn:
-        groups.setdefault(well_of(key) if ":" in key else "", []).append(_chart(key, outlooks[key], observed))
+        groups.setdefault(well_of(key) if ":" in key else "", []).append(
+            _chart(key, outlooks[key], observed, about["history_end"])
+        )
     write_page(
         path,
         "forecast.html",
@@ -57,10 +59,13 @@ def _telling(outlooks: Mapping[str, Outlook]) -> list[str]:
     return sorted(keys, key=lambda key: (":" in key, natural(well_of(key)), natural(key)))
 
 
-def _chart(key: str, outlook: Outlook, observed: list[WellData]) -> Chart:
+def _chart(key: str, outlook: Outlook, observed: list[WellData], history_end: str | None) -> Chart:
     chart = Chart(key, "date", key.split(":")[0], "", outlook.unit, x_axis=time_axis)
     shown = thinned(len(outlook.times), MOST_TIMES)
     chart.fan("posterior", seconds(outlook.times[shown]), outlook.percentiles[:, shown])
+    if history_end:
+        heights = np.array([outlook.percentiles.min(), outlook.percentiles.max()])
+        chart.line("prior", seconds(np.full(2, np.datetime64(history_end))), heights)
     for data in observed:
         rows = np.flatnonzero(data.keys == key)
         rows = rows[thinned(len(rows))]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from seismatch.api import Array
-from seismatch.report.axes import number
 from seismatch.report.charts import Chart
 from seismatch.report.maps import Atlas, Map, Row
 from seismatch.store.datasets import SurveyData
@@ -73,7 +72,7 @@ def match_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
         maps = _draw(data, atlas, values, "signed" if view.is_change else "value")
         maps += _draw(data, atlas, {"Leftover": leftover}, "signed")
         withheld = data.withheld[view.plus] or (view.minus is not None and data.withheld[view.minus])
-        note = f"leftover {number(_rms(leftover / view.error(data)), 2)} times the error"
+        note = f"leftover {_rms(leftover / view.error(data)):.1f} times the error"
         yield Row(_title(view), maps, "withheld; " * withheld + note)
 
 
@@ -86,8 +85,8 @@ def kept_rows(data: SurveyData, atlas: Atlas) -> Iterator[Row]:
         values = {"Observed": kept + discarded, "Kept": kept}
         maps = _draw(data, atlas, values, "signed" if MINUS in label else "value")
         maps += _draw(data, atlas, {"Discarded": discarded}, "signed")
-        lost = number(_rms(discarded / data.noise[index]), 2)
-        note = f"{count:,} coefficients for {points:,} points; discarded {lost} times the noise"
+        lost = _rms(discarded / data.noise[index])
+        note = f"{count:,} coefficients for {points:,} points; discarded {lost:.1f} times the noise"
         yield Row(label[0].upper() + label[1:], maps, note)
 
 

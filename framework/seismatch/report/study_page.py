@@ -70,8 +70,7 @@ def _history(findings: Findings, summaries: Sequence[Mapping[str, Any]]) -> Iter
     iterations = np.arange(len(summaries))
     for data in findings.data:
         chart = Chart(data.name, "iteration", "mismatch", x_axis=counting_axis, y_axis=log_axis)
-        limit = fitting_limit(data.count or max(data.withheld_count, 1))
-        chart.level("target", 1 / limit, limit)
+        chart.level("target", 1 / fitting_limit(data.count or data.withheld_count or 1), data.limit)
         for style, score in (("posterior", "mismatch"), ("withheld", "withheld")):
             if data.name in summaries[0][score]:
                 values = np.array([summary[score][data.name] for summary in summaries])

@@ -13,6 +13,7 @@ TOO_SURE = 3.0  # The error against the truth, over the spread.
 RIGID = 0.05  # The share of the mismatch that is the ensemble's own variance.
 BEYOND_SPREAD = 1.5
 WORSE = 1.1
+MOST_UNSEEN = 1.0  # Discarding more earns no better verdict.
 LOW_COVERAGE = 0.6
 ADVICE = {
     "prior does not cover the data": "Check the units, dates and errors of the data that are listed below. "
@@ -45,10 +46,17 @@ class DataFit:
     surprise: float | None = None
     """Of the withheld data that the prior covered: about 1 if the ensemble's spread is honest."""
     prior_surprise: float = 0.0
+    unseen: float = 0.0
+    """The mean square of the signal that the reduction discards, in units of the noise."""
+
+    @property
+    def limit(self) -> float:
+        """Detail that the update never sees counts twice: the data's, and each member's own."""
+        return fitting_limit(self.count or self.withheld_count or 1) + 2 * min(self.unseen, MOST_UNSEEN)
 
     @property
     def fits(self) -> bool:
-        return self.mismatch is None or self.mismatch <= fitting_limit(self.count)
+        return self.mismatch is None or self.mismatch <= self.limit
 
 
 @dataclass(frozen=True)
@@ -178,7 +186,7 @@ def _unfitted(findings: Findings) -> Iterator[str]:
     for data in findings.data:
         if not data.fits:
             state = _fall(data) if findings.updated else f"{data.name} has a mismatch of {number(data.prior)}"
-            yield f"{state}; a fit is {number(fitting_limit(data.count), 2)} or less."
+            yield f"{state}; a fit is {number(data.limit, 2)} or less."
 
 
 def _cautions(findings: Findings) -> Iterator[str]:

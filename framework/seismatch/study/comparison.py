@@ -18,7 +18,7 @@ from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
 from seismatch.study.common_scores import common_scores
-from seismatch.study.driver import run
+from seismatch.study.driver import is_finished, run
 from seismatch.study.plan import make_plan
 
 PAGE, TABLE = "comparison.html", "comparison.csv"
@@ -107,7 +107,7 @@ class _Batch:
             options = {"reuse": [*donors, *others], "plugins": self._plugins, "progress": self._progress}
             try:
                 run(self._case, places[label].path, overrides=entries, **options)  # type: ignore[arg-type]
-            except StudyError as error:
+            except (StudyError, InputError) as error:
                 failed[label] = str(error)
         studies = {label: Study(place.path) for label, place in places.items() if place.iterations()}
         notes += [f"{label} failed: {reason}" for label, reason in failed.items()]
@@ -135,8 +135,8 @@ class _Batch:
                     notes.append(f"{label} is the same study as {same}.")
                     continue
                 prints[label] = current
-                _place(folder, label).check_usable()
-                if not _is_study(_place(folder, label).path):
+                (place := _place(folder, label)).check_usable()
+                if not (_is_study(place.path) and is_finished(place, case, current)):
                     make_plan(case)
             except InputError as error:
                 raise InputError(

@@ -51,7 +51,7 @@ def run(
     plan = None if folder.manifest.exists() else make_plan(loaded)
     try:
         with interruptible(), folder.locked():
-            if not _is_finished(folder, loaded, current):
+            if not is_finished(folder, loaded, current):
                 plan = plan or make_plan(loaded)
                 folder.remove_unfinished_files()
                 folder.summary.unlink(missing_ok=True)
@@ -81,7 +81,7 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _is_finished(folder: Folder, case: Case, current: Fingerprint) -> bool:
+def is_finished(folder: Folder, case: Case, current: Fingerprint) -> bool:
     if not folder.manifest.exists():
         return False
     stored = folder.read_manifest()["fingerprint"]

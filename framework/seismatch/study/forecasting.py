@@ -95,6 +95,8 @@ def forecast(
             outlooks = {key: each for key, each in lined.items() if len(each.times)}
             result = Forecast(outlooks, list(series), dropped, folder.path / PAGE, folder.path / TABLE)
             about |= {"iteration": iteration, "members": result.members, "dropped": dropped}
+            history = plan.model.report_times
+            about["history_end"] = None if history is None else format_time(history[-1])
             about["left_out"] = [key for key in lined if key not in outlooks]
             write_json(folder.path / RECORD, {"seismatch": __version__, **about})
             write_csv(result.csv, _rows(outlooks))
@@ -117,8 +119,7 @@ def _cases(
 
 
 def _changed(before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
-    keys = (key for key in {**before, **now} if not key.startswith("(content)"))
-    return {key: now.get(key) for key in keys if before.get(key) != now.get(key)}
+    return {key: now.get(key) for key in {**before, **now} if before.get(key) != now.get(key)}
 
 
 def _checked(plan: Plan, schedule: Path | None) -> tuple[Simulator, Model, Request]:
