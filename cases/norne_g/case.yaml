@@ -53,7 +53,8 @@ observations:
     attribute: impedance
     unit: kg/m2/s
     error: 150000
-    weight: 0.25  # so that hundreds of coefficients do not drown 54 rates
+    # The surveys show the deck and not the real reservoir, so they must not drown the 54 real rates.
+    weight: 0.05
     surveys: [{date: 2001-07-16}, {date: 2003-08-12}, {date: 2004-08-16}, {date: 2006-08-16}]
 
 # Textbook constants, apart from the overburden and the oil's gravity.
@@ -84,4 +85,4 @@ twin:
 
 variants:
   # Wells and surveys both come from one draw of the prior, so every error can be measured.
-  twin: {twin.truth: prior, twin.data: [wells, seismic], twin.values: {}}
+  twin: {twin.truth: prior, twin.data: [wells, seismic], twin.values: {}, observations.seismic.weight: 1}

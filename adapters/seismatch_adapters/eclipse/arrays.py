@@ -1,6 +1,6 @@
 """Files of named arrays in Eclipse's binary or formatted layout."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ def read_input_arrays(path: Path, keyword: Keyword) -> dict[str, Array]:
         raise InputError(str(error), keyword.place) from error
 
 
-def texts(array: Array) -> list[str]:
+def texts(array: Iterable[bytes | str]) -> list[str]:
     return [(word.decode(errors="replace") if isinstance(word, bytes) else word).strip() for word in array]
 
 

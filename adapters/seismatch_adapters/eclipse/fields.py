@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -154,7 +155,7 @@ class Placement:
                 self.imports[file] = name, values
                 return Keyword.of("IMPORT", f" '{file}' /", section=section)
         words = []
-        for word, run in groupby("" if np.isnan(value) else written(value) for value in values.tolist()):
+        for word, run in groupby("" if isnan(value) else written(value) for value in values.tolist()):
             count = len(list(run))
             words.append(word if word and count == 1 else f"{count}*{word}")
         return Keyword.of(name, wrapped([*words, "/"]), section=section)

@@ -119,7 +119,8 @@ class Output:
 
     def _columns(self) -> dict[tuple[str, str, int], int]:
         spec = dict(self._read("SMSPEC", {"KEYWORDS", "WGNAMES", "NAMES", "NUMS"}))
-        mnemonics, names = texts(spec.get("KEYWORDS", ())), texts(spec.get("NAMES", spec.get("WGNAMES", ())))
+        mnemonics = texts(spec.get("KEYWORDS", []))
+        names = texts(spec["NAMES"] if "NAMES" in spec else spec.get("WGNAMES", []))
         numbers = spec.get("NUMS", np.zeros(len(names), int)).tolist()
         if "TIME" not in mnemonics or not len(mnemonics) == len(names) == len(numbers):
             raise SimulationError("the SMSPEC file is damaged or cut short")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from seismatch.api import Array, InputError
 PLACEHOLDER = re.compile(r"<([^\W\d][\w.:-]*)>")
 # Whatever follows a slash on its line is a comment.
 QUOTED_OR_COMMENT = re.compile(r"""('[^'\n]*'|"[^"\n]*")|--.*|(/).*""")
+COMMENT = re.compile(r"--.*")
 TOKEN = re.compile(r"""--.*|/.*|(?:\d+\*)?(?:'[^'\n]*'|"[^"\n]*")|(?:(?!--)[^\s,/])+""")
 REPEAT = re.compile(r"(\d{0,30})\*(.*)")
 MAX_ITEMS = 100_000
@@ -142,9 +144,10 @@ class Keyword:
     def with_records(self, records: Sequence[Record]) -> "Keyword":
         return Keyword(self.name, Keyword.of(self.name, *records).text, self.section, self.file, self.line)
 
-    def numbers(self, most: int) -> Array:
-        """The values of a keyword with one long record. Defaulted ones are NaN."""
-        code = self.code.partition("/")[0]
+    @cached_property
+    def _runs(self) -> tuple[Array, Array, bool]:
+        """Its values, how often each is repeated, and whether commas stand among them."""
+        code = COMMENT.sub("", self.text.partition("\n")[2]).partition("/")[0]
         words = code.replace(",", " ").split()
         counts = np.ones(len(words))
         try:
@@ -160,8 +163,13 @@ class Keyword:
                     line = self.line + 1 + code.count("\n", 0, code.find(word))
                     message = f"{word[:40]} in {self.name} is not a number; is the closing / missing?"
                     raise InputError(message, f"{self.file}:{line}") from None
+        return values, counts, "," in code
+
+    def numbers(self, most: int) -> Array:
+        """The values of a keyword with one long record. Defaulted ones are NaN."""
+        values, counts, commas = self._runs
         if counts.sum() > most:
-            hint = ". Decimals need a point, not a comma" if "," in code else ""
+            hint = ". Decimals need a point, not a comma" if commas else ""
             message = f"{self.name} has {counts.sum():,.0f} values, and room for {most:,}{hint}"
             raise InputError(message, self.place)
         return np.repeat(values, counts.astype(int))
