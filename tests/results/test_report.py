@@ -162,6 +162,18 @@ def test_a_study_interrupted_after_its_prior(tmp_path):
     assert "Prior mean" in page and "Posterior mean" not in page
 
 
+def test_a_report_from_midway_is_replaced_at_the_end(tmp_path):
+    midway = []
+
+    class Reporter:
+        @seismatch.api.hookimpl
+        def seismatch_iteration_finished(self):
+            midway.append(seismatch.Study(tmp_path / "study").write_report().read_text())
+
+    study = seismatch.run(line_case(tmp_path), tmp_path / "study", plugins=[Reporter()])
+    assert "“running”" in midway[-1] and "not finished" not in study.folder.report.read_text()
+
+
 def test_a_report_replaces_only_a_report(line_study, tmp_path):
     for _ in range(2):
         command("report", line_study.path, "--out", tmp_path / "a.html")

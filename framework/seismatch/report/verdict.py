@@ -117,13 +117,17 @@ def judge(findings: Findings) -> Verdict:
         "not yet fitted": _unfitted,
     }
     found = [(name, reasons) for name, rule in rules.items() if (reasons := list(rule(findings)))]
-    name, reasons = found[0] if found else ("fitted", [_fall(d) + "." for d in findings.data if d.count])
+    name, reasons = found[0] if found else ("fitted", [_against_limit(d) for d in findings.data if d.count])
     later = [reason for _, others in found[1:] for reason in others]
     return Verdict(name, reasons, [*later, *_cautions(findings)])
 
 
 def _fall(data: DataFit) -> str:
     return f"The mismatch of {data.name} went from {number(data.prior)} to {number(data.mismatch)}"
+
+
+def _against_limit(data: DataFit) -> str:
+    return f"{_fall(data)}; a fit is {number(data.limit, 2)} or less."
 
 
 def _uncovered(findings: Findings) -> Iterator[str]:
@@ -181,12 +185,10 @@ def _overfitted(findings: Findings) -> Iterator[str]:
 
 
 def _unfitted(findings: Findings) -> Iterator[str]:
-    if not findings.updated:
+    if findings.updated:
+        yield from (_against_limit(data) for data in findings.data if not data.fits)
+    else:
         yield "No update has been accepted, so this is the prior."
-    for data in findings.data:
-        if not data.fits:
-            state = _fall(data) if findings.updated else f"{data.name} has a mismatch of {number(data.prior)}"
-            yield f"{state}; a fit is {number(data.limit, 2)} or less."
 
 
 def _cautions(findings: Findings) -> Iterator[str]:

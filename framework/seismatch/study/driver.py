@@ -59,6 +59,8 @@ def run(
                 folder.report.unlink(missing_ok=True)
                 with ExternalRuns(folder.path, loaded.component("executor")) as external:
                     _drive(Workshop(plan, current, folder, external, donors), progress)
+                # It may have been written while the study ran.
+                folder.report.unlink(missing_ok=True)
                 folder.remove_unfinished_files(jobs_ended=True)
             if report and not folder.report.exists():
                 Study(folder.path).write_report()
