@@ -58,15 +58,21 @@ def _following(value: Any) -> Any:
     return {"follows": value} if isinstance(value, str) else value
 
 
+Edits = Annotated[
+    list[Edit], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=Edit | list[Edit])
+]
+Following = Annotated[Dependent, BeforeValidator(_following, json_schema_input_type=str | Dependent)]
+
+
 class DeckSimulator(Simulator):
     operational: ClassVar[frozenset[str]] = frozenset({"keep_output"})
     binary_fields: ClassVar[bool] = False
 
     deck: InputFile
     """The .DATA file. It and its includes are only read."""
-    edits: dict[str, Annotated[list[Edit], Field(min_length=1), BeforeValidator(_listed)]] = {}
+    edits: dict[str, Edits] = {}
     """For each scalar that has no `<NAME>` in the deck, the place or the list of places where it goes."""
-    dependents: dict[KeywordName, Annotated[Dependent, BeforeValidator(_following)]] = {}
+    dependents: dict[KeywordName, Following] = {}
     """Properties that follow a field where the deck does not derive them, such as `{PERMY: PERMX}`."""
     overwritten: dict[KeywordName, Winner] = {}
     """For a field that later keywords of the deck overwrite in some cells, which of the two holds there."""

@@ -38,7 +38,7 @@ def _bare_number(value: Any) -> Any:
     return {"absolute": value} if isinstance(value, int | float | str) else value
 
 
-Error = Annotated[ErrorModel, BeforeValidator(_bare_number)]
+Error = Annotated[ErrorModel, BeforeValidator(_bare_number, json_schema_input_type=float | ErrorModel)]
 
 
 def matches(name: str, pattern: str) -> bool:
