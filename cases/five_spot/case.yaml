@@ -24,7 +24,7 @@ observations:
 rock_physics: {use: soft_sand}
 residual: {use: kernel}
 reduction: {use: wavelet}
-updater: {use: rlm_mac}
+updater: {use: rlm_mac, max_iterations: 6}
 localization: {use: correlation}
 
 twin:

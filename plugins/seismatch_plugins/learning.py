@@ -130,7 +130,7 @@ def _learned(
     noise = rng.standard_normal(misfit.shape)
     lam, used = 1.0, 0.0
     for _ in range(steps):
-        B = Spectrum.of(anomalies_of(misfit))
+        B = Spectrum.of(misfit)
         gamma = max(lam * float(np.mean(B.s**2)), 1 / (1 - used))
         move = (noise - misfit) @ B.U @ B.weights(gamma).T @ anomalies_of(kernels.theta)
         trial = Kernels(kernels.centres, kernels.theta + move)

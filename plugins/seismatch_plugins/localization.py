@@ -15,7 +15,7 @@ from seismatch_plugins.maths import tapered_gain, tapers, tiles
 
 KEPT_BYTES = 2**28
 # A member that raises a correlation also raises the taper on it, and so weighs more in its own gain.
-CHOSE_ITS_TAPER = 1.6
+CHOSE_ITS_TAPER = 1.8
 
 
 class NoTaper:
@@ -46,27 +46,28 @@ class CorrelationTaper(NoTaper):
     ) -> None:
         super().__init__(threads)
         self.groups, self.refresh = groups, refresh
-        self._factors: WeakKeyDictionary[Gain, dict[Any, list[Array]]] = WeakKeyDictionary()
+        self._factors: WeakKeyDictionary[Gain, list[Array]] = WeakKeyDictionary()
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         if group not in self.groups:
             return super().increment(group, parameters, gain)
-        factors, dtype = self._factors.setdefault(gain, {}), parameters.dtype
-        if dtype not in factors:
-            # Fields gather rows of these again and again. Scalars read them once, and need no copy.
-            convert: Any = np.asarray if dtype == gain.basis.dtype else np.ascontiguousarray
-            factors[dtype] = [convert(f, dtype) for f in (gain.weights, gain.basis, gain.innovations.T)]
-        weights, basis, innovations = factors[dtype]
         taper = self.groups[group]
-        own = [factor.astype(dtype) for factor in gain.own or ()]
-        if self.refresh and gain.responses is not None:
-            if (key := ("responses", dtype)) not in factors:
-                factors[key] = [tapers.standardized_rows(gain.responses, dtype)]
-            taper = replace(
-                taper, prior=parameters, data=factors[key][0], allowance=tapered_gain.Allowance(0), kept={}
-            )
+        dtype, responses = taper.data.dtype, gain.responses if self.refresh else None
+        if gain not in self._factors:
+            # Tiles gather rows of these again and again.
+            factors = [np.ascontiguousarray(f, dtype) for f in (gain.weights, gain.basis, gain.innovations.T)]
+            data = taper.data if responses is None else tapers.standardized_rows(responses, dtype)
+            self._factors[gain] = [*factors, data]
+        weights, basis, innovations, data = self._factors[gain]
+        own, current = (
+            [factor.astype(dtype) for factor in gain.own or ()],
+            parameters.astype(dtype, copy=False),
+        )
+        if responses is not None:
+            taper = replace(taper, prior=current, data=data, allowance=tapered_gain.Allowance(0), kept={})
             own = own and [own[0] * CHOSE_ITS_TAPER, own[1]]
-        return tapered_gain.tapered_move(parameters, weights, basis, innovations, taper, self.threads, own)
+        move = tapered_gain.tapered_move(current, weights, basis, innovations, taper, self.threads, own)
+        return move.astype(parameters.dtype, copy=False)
 
 
 class ProjectedTaper(NoTaper):
@@ -137,11 +138,13 @@ class Correlation(Localization):
         taus = {name: self._tau(*group.shape) for name, group in tapered.items()}
         if self.projected:
             return ProjectedTaper(taus, hard, threads)
-        dtypes = {group.dtype for group in tapered.values()}
-        data = {dtype: tapers.standardized_rows(prior.misfit, dtype) for dtype in dtypes}
-        allowance = tapered_gain.Allowance(KEPT_BYTES)
+        # Beside fields, scalars work in float32 too, which spares a second copy of everything per datum.
+        dtype = min(
+            (group.dtype for group in tapered.values()), key=lambda kind: kind.itemsize, default=float
+        )
+        data, allowance = tapers.standardized_rows(prior.misfit, dtype), tapered_gain.Allowance(KEPT_BYTES)
         groups = {
-            name: tapered_gain.PriorTaper(group, data[group.dtype], taus[name], hard, allowance)
+            name: tapered_gain.PriorTaper(group.astype(dtype, copy=False), data, taus[name], hard, allowance)
             for name, group in tapered.items()
         }
         return CorrelationTaper(groups, threads, self.refresh and not hard)

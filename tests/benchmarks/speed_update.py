@@ -8,6 +8,7 @@ Times are wall-clock, so the machine should be idle. With OMP_NUM_THREADS=1 they
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 from iterative_ensemble_smoother import LocalizedESMDA
@@ -72,18 +73,19 @@ def norne_like_prior(scale, rng):
 
 
 def smoother_gain(misfit, rng):
-    """An ES-MDA step's gain, cut at 99 % of the singular values."""
+    """An ES-MDA step's gain, cut at 99 % of the singular values, with the extras that rlm_mac adds."""
     anomalies = misfit - misfit.mean(axis=0)
     squares, V = (part[..., ::-1] for part in np.linalg.eigh(anomalies @ anomalies.T))
     s = np.sqrt(np.maximum(squares, 0))
     rank = np.searchsorted(np.cumsum(s), 0.99 * s.sum()) + 1
     s, V = s[:rank], V[:, :rank]
     innovations = np.sqrt(STEPS) * rng.standard_normal(misfit.shape) - misfit
-    return Gain(V * (s / (s**2 + STEPS * (MEMBERS - 1))), anomalies.T @ (V / s), innovations)
+    weights, basis = V * (s / (s**2 + STEPS * (MEMBERS - 1))), anomalies.T @ (V / s)
+    return Gain(weights, basis, innovations, misfit, (np.eye(MEMBERS), rng.random(len(basis))))
 
 
 def update(taper, prior, gain):
-    gain = Gain(gain.weights, gain.basis, gain.innovations)  # Nothing is reused from an earlier step's gain.
+    gain = replace(gain)  # Nothing is reused from an earlier step's gain.
     for name, group in prior.parameters.items():
         taper.increment(name, group, gain)
 

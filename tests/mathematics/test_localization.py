@@ -10,8 +10,8 @@ from seismatch_plugins import localization
 from seismatch_plugins.localization import Correlation, NoLocalization
 from seismatch_plugins.maths import tapers
 
-TOLERANCE = {"field": 1e-5, "scalars": 1e-12}
-"""Of the largest move, for float32 and float64 groups."""
+TOLERANCE = {"field": 1e-5, "scalars": 1e-5}
+"""Of the largest move."""
 EVERY_KIND = [{"taper": taper, "projected": projected} for taper in ("soft", "hard") for projected in (0, 1)]
 
 
@@ -206,3 +206,15 @@ def test_too_few_members_are_refused_with_the_number_that_would_do():
     with pytest.raises(InputError):
         Correlation().check(needed - 1, sizes)
     Correlation(threshold=0.5).check(20, sizes)
+
+
+def test_a_refreshed_taper_with_own_shares_equals_the_dense_formula():
+    current, rng = ensemble(seed=1), np.random.default_rng(3)
+    plain, own = gain_of(current), (rng.standard_normal((60, 60)) / 60, rng.random(1300) / 100)
+    gain = Gain(plain.weights, plain.basis, plain.innovations, current.misfit, own)
+    taper = prepared(ensemble())
+    for name, group in current.parameters.items():
+        A, T = group - group.mean(axis=0, dtype=float), dense_taper(group, current.misfit, "soft")
+        expected = gain.innovations @ (T * (A.T @ gain.weights @ gain.basis.T)).T
+        expected -= localization.CHOSE_ITS_TAPER * (own[0] @ A) * (T @ own[1])
+        assert np.abs(taper.increment(name, group, gain) - expected).max() < 1e-5 * np.abs(expected).max()

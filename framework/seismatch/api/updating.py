@@ -72,6 +72,8 @@ class Problem(Protocol):
     theta: Mapping[str, Array]
     """The prior draws of the groups that reach no simulator, so that changing them costs no run. Row j is
     member j's, and is NaN for a member that failed in the prior."""
+    held: frozenset[str]
+    """Further groups of θ, which differ between members and never move. Their increments are 0."""
 
     def predict(self, members: Sequence[Member], parameters: Mapping[str, Array]) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.

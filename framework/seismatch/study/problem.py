@@ -25,7 +25,7 @@ class Evaluated:
 @dataclass(frozen=True)
 class Holding:
     taper: Taper
-    held: set[str]
+    held: frozenset[str]
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         return (
@@ -36,6 +36,7 @@ class Holding:
 class StudyProblem:
     taper: Taper
     theta: dict[str, Array]
+    held: frozenset[str]
 
     def __init__(self, forward: Forward, simulations: Simulations) -> None:
         self.forward, self.simulations = forward, simulations
@@ -52,7 +53,9 @@ class StudyProblem:
 
     def begin(self, prior: Ensemble) -> None:
         groups = {name: values for name, values in prior.parameters.items() if name.startswith(THETA)}
-        held = {name for name in groups if name.rpartition("/")[2] in self.forward.residual.held}
+        self.held = held = frozenset(
+            name for name in groups if name.rpartition("/")[2] in self.forward.residual.held
+        )
         self.theta = {}
         for name in (name for name in groups if name not in held):
             self.theta[name] = np.full((self._layout.ensemble_size, groups[name].shape[1]), np.nan)

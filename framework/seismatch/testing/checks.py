@@ -149,7 +149,8 @@ def _studies(case: dict[str, Any]) -> Iterator[tuple[Study, Study]]:
 
 
 def _require_same(whole: Study, resumed: Study, advice: str) -> None:
-    _require(whole.posterior.identical(resumed.posterior), f"a resumed study gives another result: {advice}")
+    same = whole.posterior.identical(resumed.posterior) and whole.summary == resumed.summary
+    _require(same, f"a resumed study gives another result: {advice}")
 
 
 def _require(condition: object, message: str) -> None:

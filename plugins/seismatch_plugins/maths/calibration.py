@@ -5,9 +5,11 @@ far the mean and the spread of a whole survey may stray. With t the two observed
 ensemble's mean, v their variance over the members and a² the variance of an error if there is one,
 
     odds(wrong) = prior odds · Π N(t; 0, v + a²) / N(t; 0, v)
-    error_j = P(wrong) · [ a² / (a² + v) · (t − t_j) + v / (a² + v) · a e_j ]
+    e_j = a² / (a² + v) · (t − t_j) + v / (a² + v) · a · noise_j
 
-The bracket is a draw from the error's posterior, given member j's own statistics t_j.
+e_j is a draw from the error's posterior if there is one, given member j's own statistics t_j. With
+P = P(wrong), the members' errors have the mean P ē and the variance P² var(e) + P (1 − P) ē², so that an
+undecided case keeps its doubt as spread.
 """
 
 from typing import Any
@@ -27,4 +29,7 @@ def calibrate(
     surprise = (observed - simulated.mean(axis=0)) ** 2 / variance
     log_factor = np.sum(share * surprise - np.log1p(size**2 / variance)) / 2
     wrong = doubt / (doubt + (1 - doubt) * np.exp(-log_factor))
-    return wrong * (share * (observed - simulated) + (1 - share) * size * noise), float(wrong)
+    errors = share * (observed - simulated) + (1 - share) * size * noise
+    mean = errors.mean(axis=0)
+    widening = np.sqrt(wrong**2 + wrong * (1 - wrong) * mean**2 / errors.var(axis=0))
+    return wrong * mean + widening * (errors - mean), float(wrong)

@@ -3,7 +3,7 @@
     B = V S Uᵀ,    K = Aᵀ V diag(s / (s² + γ)) Uᵀ
 
 A: parameter anomalies (members, parameters). B: whitened response anomalies (members, data). Both are
-divided by √(members − 1). The cost is one thin SVD; K itself is never formed here.
+divided by √(members − 1). The cost is one thin QR; K itself is never formed here.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seismatch_plugins.maths.tiles import serial_blas
+from seismatch_plugins.maths.tiles import serial_blas, spans
 
 Array = NDArray[Any]
+TILE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +25,32 @@ class Spectrum:
     U: Array
 
     @classmethod
-    def of(cls, anomalies: Array, energy: float = 1.0) -> "Spectrum":
-        """Cut at the first rank whose singular values pass `energy` of their sum, or at rounding."""
+    def of(
+        cls, responses: Array, centre: Array | None = None, damping: Array | None = None, energy: float = 1.0
+    ) -> "Spectrum":
+        """Of (responses − centre) · damping, with the mean as the default centre. U has `damping`'s dtype.
+
+        It is cut at the first rank whose singular values pass `energy` of their sum, or at rounding.
+        """
+        members, data = responses.shape
+
+        def tile(columns: slice) -> Array:
+            own = responses[:, columns]
+            anomalies = anomalies_of(own) if centre is None else own - centre[columns]
+            return (anomalies if damping is None else anomalies * damping[columns]).T / np.sqrt(members - 1)
+
         with serial_blas():
-            U, s, Vt = np.linalg.svd(anomalies.T, full_matrices=False)
-        s /= np.sqrt(len(anomalies) - 1)
-        rank = np.count_nonzero(s > s[0] * len(anomalies) * np.finfo(float).eps)
-        rank = min(rank, int(np.searchsorted(np.cumsum(s), energy * s.sum(), side="right")) + 1)
-        return cls(Vt[:rank].T, s[:rank], U[:, :rank])
+            # By tiles, so that no copy of the responses is made.
+            triangle, tiles = np.empty((0, members)), spans(data, max(TILE, members))
+            for columns in tiles:
+                triangle = np.linalg.qr(np.vstack([triangle, tile(columns)]), mode="r")
+            _, s, Vt = np.linalg.svd(triangle, full_matrices=False)
+            rank = int(np.count_nonzero(s > s[0] * members * np.finfo(float).eps))
+            rank = min(rank, int(np.searchsorted(np.cumsum(s), energy * s.sum(), side="right")) + 1)
+            U = np.empty((data, rank), float if damping is None else damping.dtype)
+            for columns in tiles:
+                U[columns] = tile(columns) @ (Vt[:rank].T / s[:rank])
+        return cls(Vt[:rank].T, s[:rank], U)
 
     def weights(self, gamma: float) -> Array:
         """W in K = (members − their mean)ᵀ W Uᵀ."""
@@ -43,6 +62,19 @@ def anomalies_of(responses: Array) -> Array:
     anomalies = responses - responses[0]
     anomalies -= anomalies.mean(axis=0)
     return anomalies
+
+
+def variances_of(responses: Array) -> Array:
+    return np.concatenate([responses[:, columns].var(axis=0) for columns in spans(responses.shape[1], TILE)])
+
+
+def unrelated_noise(noise: Array, B: Spectrum) -> Array:
+    """Without its chance mean and, if the members can spare it, its chance correlation with the responses."""
+    members, rank = B.V.shape
+    basis = np.column_stack([np.ones(members), B.V[:, : rank * (2 * rank < members - 1)]])
+    with serial_blas():
+        left = noise - basis @ (np.linalg.pinv(basis, rcond=1e-6) @ noise)
+    return left * np.sqrt((members - 1) / (members - basis.shape[1]))
 
 
 def own_share(B: Spectrum, gamma: float, innovations: Array) -> tuple[Array, Array]:
@@ -59,7 +91,8 @@ def own_share(B: Spectrum, gamma: float, innovations: Array) -> tuple[Array, Arr
         unexplained = np.eye(members) - 1 / members - (B.V * (B.s**2 / (B.s**2 + gamma))) @ B.V.T
         W = B.weights(gamma)
         totals = np.einsum("jr,jr->j", W, innovations @ B.U)
-        pattern = np.einsum("dr,dr->d", B.U, innovations.T @ W)
+        tiles = spans(len(B.U), TILE)
+        pattern = np.concatenate([np.sum(B.U[rows] * (innovations.T[rows] @ W), axis=1) for rows in tiles])
     # A member's own anomaly always pulls it inwards. Any other sign is chance, and has no pattern to share.
     if not pattern.sum() < 0:
         return np.zeros_like(unexplained), np.zeros_like(pattern)

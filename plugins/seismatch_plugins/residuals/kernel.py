@@ -25,7 +25,7 @@ NARROW = 8  # Kernels along each input that changes with time.
 CHANGING_WIDTH, STATIC_WIDTH = 1.5, 3.0  # Of the wide kernels, in standard deviations.
 CONSTANT_WEIGHT, WIDE_WEIGHT, NARROW_WEIGHT, SLACK = 10.0, 1.0, 0.5, 0.05
 SCALE_SPREAD = 0.1
-CONTRAST_ERROR = 0.3
+CONTRAST_ERROR = 0.15
 MOST_ANCHORED = 2000
 SUSPICION = 1.0
 TYPICAL = 200
@@ -47,7 +47,7 @@ class Kernel(Residual):
     ones along each input that changes with time."""
     amplitude: float = Field(0.25, ge=0, le=10)
     """Anchored form: the expected size of the 4D error, as a share of the predicted 4D change."""
-    doubt: float = Field(0.1, ge=0, le=1)
+    doubt: float = Field(0.3, ge=0, le=1)
     """Anchored form: the prior probability that level and contrast are wrong. 1 always corrects them."""
 
     def check(self, inputs: frozenset[str]) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from seismatch.api import Ensemble, Gain, Problem, Step, Updater
-from seismatch_plugins.maths.smoother import Spectrum, anomalies_of
-from seismatch_plugins.updaters.moves import NO_RESPONSE, moved
+from seismatch_plugins.maths.smoother import Spectrum
+from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, projected, unexplained
 
 
 class EsMda(Updater):
@@ -29,12 +29,13 @@ class EsMda(Updater):
         if done >= self.steps:
             return "all steps are done"
         alpha = self.steps
-        B = Spectrum.of(anomalies_of(ensemble.misfit))
+        projection = unexplained(problem, ensemble)
+        B = Spectrum.of(projected(projection, ensemble.misfit))
         if not len(B.s):
             return NO_RESPONSE
         R = problem.noise(ensemble.members, done)
         R *= np.sqrt(alpha)
         R -= ensemble.misfit
-        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R))
+        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R), projection)
         del B, R
         return Step(problem.predict(ensemble.members, proposal), {})

@@ -6,7 +6,7 @@ with the data perturbed once. A step that lowers the mismatch is accepted and λ
 and the step is tried again. `_published` is exactly that. The default form depends on the problem:
 
 - `_tempered`, where the members outnumber the parameters or the data. Their covariances can be trusted, so
-  the steps stop when their weights 1/γ sum to 1, which is Bayes' rule.
+  each step perturbs the data by √γ, and the steps stop when their weights 1/γ sum to 1: Bayes' rule.
 - `_localized`, for fields against many data. It iterates to the noise level, and keeps the spread honest by
   leaving each member out of its own gain.
 """
@@ -18,9 +18,9 @@ import numpy as np
 from pydantic import Field
 
 from seismatch.api import Array, Ensemble, Gain, Member, Problem, Step, Updater
-from seismatch_plugins.maths.smoother import Spectrum, anomalies_of, own_share
+from seismatch_plugins.maths.smoother import Spectrum, own_share, unrelated_noise, variances_of
 from seismatch_plugins.maths.tiles import serial_blas
-from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, refitted
+from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, projected, refitted, unexplained
 
 ENERGY = 0.99
 NO_DESCENT = "no step lowers the mismatch"
@@ -62,7 +62,7 @@ class RlmMac(Updater):
             return "the data have been given their full weight"
         if not tempered and state.get("gain", 1.0) < self.least_gain:
             return f"the last step gained under {self.least_gain * 100:g} %"
-        if not tempered and done and np.mean(ensemble.misfit**2) <= self.target:
+        if not tempered and done and np.mean([np.mean(row**2) for row in ensemble.misfit]) <= self.target:
             return "the data are fitted"
         if done >= self.max_iterations:
             return "the iteration limit is reached"
@@ -72,7 +72,7 @@ class RlmMac(Updater):
         return form(problem, ensemble, state)
 
     def _published(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
-        B = Spectrum.of(_about_mean_model(problem, ensemble), ENERGY)
+        B = Spectrum.of(ensemble.misfit, _mean_model(problem, ensemble), energy=ENERGY)
         R = problem.noise(ensemble.members, 0) - ensemble.misfit
         lam = state.get("lambda", self.first_lambda or 1.0)
         for _ in range(self.retries + 1):
@@ -84,13 +84,15 @@ class RlmMac(Updater):
         return NO_DESCENT
 
     def _tempered(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
-        B = Spectrum.of(_about_mean_model(problem, ensemble))
-        R = problem.noise(ensemble.members, 0) - ensemble.misfit
+        B = Spectrum.of(ensemble.misfit, _mean_model(problem, ensemble))
+        draw = int(state.get("draws", 0))
+        noise = unrelated_noise(problem.noise(ensemble.members, draw), B)
         lam, used = state.get("lambda", self.first_lambda or 1.0), state.get("used", 0.0)
         gamma = lam * float(np.mean(B.s[: max(1, np.count_nonzero(B.s > 1))] ** 2))
         if used + 1 / gamma > 0.9:
             gamma = 1 / (1 - used)
         for _ in range(self.retries + 1):
+            R = np.sqrt(gamma) * noise - ensemble.misfit
             trial = problem.predict(
                 ensemble.members, moved(problem, ensemble, Gain(B.weights(gamma), B.U, R))
             )
@@ -102,43 +104,53 @@ class RlmMac(Updater):
                     achieved = np.sum((trial.misfit - ensemble.misfit[rows]) @ B.U * planned) / np.sum(
                         planned**2
                     )
-                return Step(trial, {"lambda": lam / 2, "used": used + np.clip(achieved, 0.1, 1) / gamma})
+                used += float(np.clip(achieved, 0.1, 1)) / gamma
+                return Step(trial, {"lambda": lam / 2, "used": used, "draws": draw + 1})
             lam, gamma = 4 * lam, 4 * gamma
         return NO_DESCENT
 
     def _localized(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
-        ensemble = ensemble if state else refitted(problem, ensemble)
-        anomalies = anomalies_of(ensemble.misfit)
-        damping = (1 + anomalies.var(axis=0)) ** (-EVENING / 2)
-        anomalies *= damping
-        B = Spectrum.of(anomalies)
-        del anomalies
-        R = problem.noise(ensemble.members, 0)
-        R -= ensemble.misfit
-        R *= damping
+        if problem.theta and not state:
+            ensemble = problem.predict(ensemble.members, refitted(problem, ensemble))
+        damping = ((1 + variances_of(ensemble.misfit)) ** (-EVENING / 2)).astype(np.float32)
         lam, length = state.get("lambda", self.first_lambda or 0.1), state.get("length", FIRST_LENGTH)
         for _ in range(self.retries + 1):
-            gamma = max(lam * float(np.mean(B.s**2)), LEAST_GAMMA)
-            transform, load = own_share(B, gamma, R)
-            gain = Gain(length * B.weights(gamma), B.U, R, ensemble.misfit, (length * transform, load))
-            trial = problem.predict(ensemble.members, moved(problem, ensemble, gain, problem.theta))
+            proposal = _proposal(problem, ensemble, damping, lam, length)
+            trial = problem.predict(ensemble.members, proposal)
             # A taper shortens the step. Along it, this multiple would have fitted best.
-            best = _best_multiple(ensemble, trial, R, damping)
-            trial = refitted(problem, trial)
+            best = _best_multiple(problem, ensemble, trial, damping)
+            if problem.theta:
+                members, proposal = trial.members, refitted(problem, trial)
+                del trial
+                trial = problem.predict(members, proposal)
             if (gained := _gained(ensemble, trial)) > 0:
-                return Step(
-                    trial,
-                    {"lambda": 0.9 * lam, "gain": gained, "length": np.clip(length * best, 0.5, LONGEST)},
-                )
-            del trial
+                length = float(np.clip(length * best, 0.5, LONGEST))
+                return Step(trial, {"lambda": 0.9 * lam, "gain": gained, "length": length})
+            del trial, proposal
             lam, length = 4 * lam, length / 2
         return NO_DESCENT
 
 
-def _about_mean_model(problem: Problem, ensemble: Ensemble) -> Array:
+def _proposal(
+    problem: Problem, ensemble: Ensemble, damping: Array, lam: float, length: float
+) -> dict[str, Array]:
+    projection = unexplained(problem, ensemble)
+    responses = projected(projection, ensemble.misfit)
+    B = Spectrum.of(responses, damping=damping)
+    R = np.empty(ensemble.misfit.shape, damping.dtype, order="F")
+    for row, member in enumerate(ensemble.members):
+        R[row] = (problem.noise([member], 0)[0] - ensemble.misfit[row]) * damping
+    gamma = max(lam * float(np.mean(B.s**2)), LEAST_GAMMA)
+    transform, load = own_share(B, gamma, R)
+    gain = Gain(length * B.weights(gamma), B.U, R, responses, (length * transform, load))
+    return moved(problem, ensemble, gain, projection, problem.theta)
+
+
+def _mean_model(problem: Problem, ensemble: Ensemble) -> Array | None:
+    """Its misfit, or None if it fails."""
     mean = {name: group.mean(axis=0, keepdims=True) for name, group in ensemble.parameters.items()}
     model = problem.predict(["mean"], mean)
-    return ensemble.misfit - model.misfit if model.members else anomalies_of(ensemble.misfit)
+    return model.misfit[0] if model.members else None
 
 
 def _rows(ensemble: Ensemble, members: Sequence[Member]) -> list[int]:
@@ -153,9 +165,10 @@ def _gained(ensemble: Ensemble, trial: Ensemble) -> float:
     return float(1 - sum(np.sum(row[responds] ** 2) for row in trial.misfit) / before)
 
 
-def _best_multiple(ensemble: Ensemble, trial: Ensemble, R: Array, damping: Array) -> float:
+def _best_multiple(problem: Problem, ensemble: Ensemble, trial: Ensemble, damping: Array) -> float:
     along = squared = 0.0
-    for row, after in zip(_rows(ensemble, trial.members), trial.misfit, strict=True):
+    for member, row, after in zip(trial.members, _rows(ensemble, trial.members), trial.misfit, strict=True):
         change = (after - ensemble.misfit[row]) * damping
-        along, squared = along + np.sum(change * R[row]), squared + np.sum(change**2)
+        along += np.sum(change * (problem.noise([member], 0)[0] - ensemble.misfit[row]) * damping)
+        squared += np.sum(change**2)
     return along / squared if squared else 1.0
