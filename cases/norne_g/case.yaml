@@ -13,6 +13,7 @@ simulator:
     OWC: {keyword: EQUIL, record: 2, item: 3}
     SWCR_SHIFT: {keyword: SWCR, operation: add}
     KRW: {keyword: KRW}
+    SOWCR: {keyword: SOWCR}
 
 parameters:
   PORO: {use: gaussian_field, mean: deck, std: 0.03, range: [8, 12, 0], min: 0.1, max: 0.4}
@@ -40,6 +41,7 @@ parameters:
   OWC: {use: normal, mean: deck, std: 7}
   SWCR_SHIFT: {use: uniform, min: -0.02, max: 0.16}
   KRW: {use: uniform, min: 0.4, max: 0.9}
+  SOWCR: {use: uniform, min: 0.1, max: 0.35}
 
 observations:
   wells:
