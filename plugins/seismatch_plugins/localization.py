@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -108,7 +108,7 @@ class Correlation(Localization):
     threshold: float | None = Field(None, gt=0, le=tapers.HIGHEST_THRESHOLD)
     """The correlation that counts as real. By default √(2 ln n / (N − 1)), for n parameters and N members."""
     refresh: bool = True
-    """Under `rlm_mac`, compute a soft taper anew at each step, at no extra cost. If not, the prior fixes it."""
+    """Under `rlm_mac`, compute a soft taper anew at each step. If not, the prior fixes it."""
     projected: bool = False
     """Taper against the gain's few projected data, anew at each step. Much cheaper, and much cruder."""
     threads: PositiveInt | None = None

@@ -64,7 +64,9 @@ def test_published_rlm_mac_equals_its_dense_formulae(tapered):
         else:
             lam, rejected = 2 * lam, rejected + 1
         assert rejected < 20
-    updater = RlmMac(form="published", first_lambda=0.01, max_iterations=6, least_gain=0, target=0, retries=20)
+    updater = RlmMac(
+        form="published", first_lambda=0.01, max_iterations=6, least_gain=0, target=0, retries=20
+    )
     np.testing.assert_allclose(problem.solve(updater).parameters["m"], m, atol=1e-8)
     assert problem.runs == 6 + 30 * (accepted + rejected)
 

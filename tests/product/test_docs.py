@@ -57,7 +57,7 @@ def test_the_page_runs_and_its_links_lead_somewhere(page, tmp_path):
 
 
 def test_the_reference_and_the_schema_cover_every_setting():
-    """`make docs` rewrites both. Their layout may vary with pydantic's version, so only names are compared."""
+    """`make docs` rewrites both. Their layout varies with pydantic, so names and texts are compared."""
     registry = Registry()
     registry.entries = [entry for entry in registry.entries if entry.origin.built_in]
     rows = re.compile(r"^\| (`.+?`) \|.*\| (.*) \|$", re.MULTILINE)

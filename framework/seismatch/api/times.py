@@ -65,7 +65,7 @@ def date_orders(texts: Iterable[str]) -> set[DateOrder]:
 
 def format_time(time: np.datetime64 | datetime) -> str:
     """ISO 8601, without the time of day at midnight."""
-    return str(np.datetime64(time, "s")).removesuffix("T00:00:00")
+    return str(np.array(time, "datetime64[s]")).removesuffix("T00:00:00")
 
 
 def _readings(text: str) -> dict[DateOrder | None, datetime]:

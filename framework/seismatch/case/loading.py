@@ -95,7 +95,7 @@ def read_document(source: CaseSource | Document, overrides: Overrides = (), /, *
             if isinstance(entry, str):
                 document.assign(entry)
             else:
-                document.override(*entry, f"override {entry[0]}")
+                document.override(entry[0], entry[1], f"override {entry[0]}")
 
     def names_variant(entry: Any) -> bool:
         return (entry if isinstance(entry, str) else entry[0]).strip().startswith("variant")

@@ -161,9 +161,8 @@ def export(
     if scalars:
         print(f"wrote {exporting.export_scalars(study, scalars, iteration, member)}")
     if fields:
-        print(
-            f"wrote {len(exporting.export_fields(study, fields, file_format, iteration, member))} files in {fields}"
-        )
+        written = exporting.export_fields(study, fields, file_format, iteration, member)
+        print(f"wrote {len(written)} files in {fields}")
     if deck:
         print(f"wrote {exporting.export_deck(study, deck, iteration, member)}")
 

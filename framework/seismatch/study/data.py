@@ -199,7 +199,7 @@ def _withheld(rule: Withhold | str | None, keys: Array, times: Array) -> Array:
         return [*key.split(":"), ""][1]
 
     days = times.astype("datetime64[D]")
-    rules: list[tuple[str, Any, Array]] = [("wells", name, matching(name, well)) for name in rule.wells]
+    rules: list[tuple[str, str, Any]] = [("wells", name, matching(name, well)) for name in rule.wells]
     rules += [("keys", name, matching(name, str)) for name in rule.keys]
     for date in map(np.datetime64, rule.dates):
         rules.append(("dates", format_time(date), ((times == date) | (days == date)).any(axis=1)))

@@ -98,7 +98,7 @@ class Loop:
         forward, members = problem.forward, [int(member) for member in prior.members]
         rows = dict(zip(members, member_rows(prior.parameters, len(members)), strict=True))
         keys = dict(zip(members, (each.key for each in problem.evaluated(prior)), strict=True))
-        groups = {}
+        groups: dict[str, Array] = {}
         for attribute in forward.attributes:
 
             def inputs(member: int, attribute: str = attribute) -> Arrays:

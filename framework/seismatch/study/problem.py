@@ -59,7 +59,7 @@ class StudyProblem:
         self.theta = {}
         for name in (name for name in groups if name not in held):
             self.theta[name] = np.full((self._layout.ensemble_size, groups[name].shape[1]), np.nan)
-            self.theta[name][list(prior.members)] = groups[name]
+            self.theta[name][np.array(prior.members)] = groups[name]
         rng = stream(self._layout.seed, "taper")
         self.taper = Holding(self.forward.plan.localization.prepare(prior, frozenset(groups), rng), held)
 
@@ -84,7 +84,7 @@ class StudyProblem:
             return self._space.inputs(self._space.physical(rows[member]))
 
         keys, failures = self.simulations.ensure(members, inputs, self._iteration)
-        misfit, kept = np.empty((0, self._data)), []
+        misfit, kept = np.empty((0, self._data)), list[Member]()
         for member in (member for member in members if member not in failures):
             try:
                 prediction, row = self.forward.predict(self.simulations.result(keys[member]), rows[member])
@@ -112,8 +112,8 @@ class StudyProblem:
         return ensemble
 
     def require_enough(self, ensemble: Ensemble) -> None:
-        size, left = self._layout.ensemble_size, len(ensemble.members)
-        if left >= max(2, self._layout.minimum_share * size):
+        size, share, left = self._layout.ensemble_size, self._layout.minimum_share, len(ensemble.members)
+        if left >= max(2, share * size):
             return
         # Whatever felled so many may be mended by the time the study resumes.
         for key in self._failures:
@@ -123,7 +123,7 @@ class StudyProblem:
             + (f" (see {failure['log']})" * bool(failure["log"]))
             for failure in self.failures[:5]
         ]
-        head = f"only {left} of {size} members are left, too few for minimum_share {self._layout.minimum_share:g}"
+        head = f"only {left} of {size} members are left, too few for minimum_share {share:g}"
         raise StudyError("\n".join([head, *reasons]))
 
     def evaluated(self, ensemble: Ensemble) -> list[Evaluated]:

@@ -79,8 +79,13 @@ def _by_columns(values: Array, statistic: Any, **options: Any) -> Array:
 
 
 def _moments(members: Sequence[Sequence[Array]]) -> tuple[Array, Array]:
-    mean = sum(np.array(surveys, float) for surveys in members) / len(members)
-    return np.asarray(mean), np.asarray(sum((surveys - mean) ** 2 for surveys in members) / len(members))  # type: ignore[operator]
+    mean, variance = np.zeros((2, *np.shape(members[0])))
+    for surveys in members:
+        mean += surveys
+    mean /= len(members)
+    for surveys in members:
+        variance += (np.array(surveys) - mean) ** 2
+    return mean, variance / len(members)
 
 
 def _curve(values: Array, correction: Array) -> Array:

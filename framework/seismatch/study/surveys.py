@@ -18,9 +18,8 @@ class Surveys:
     def __init__(self, source: SeismicSet, reduction: Reduction) -> None:
         self.source, self.data, self._reduction = source, source.data, reduction
         self.masks = [mask_of(survey, self.data) for survey in self.data.surveys]
-        self.observed = [
-            np.where(m, s.values, 0.0) for s, m in zip(self.data.surveys, self.masks, strict=True)
-        ]  # type: ignore[arg-type]
+        pairs = zip(self.data.surveys, self.masks, strict=True)
+        self.observed = [np.where(mask, np.asarray(survey.values), 0.0) for survey, mask in pairs]
         """0 where masked."""
         self.blocks = make_blocks(source, self.masks)
         self.reduced = [self._fit(block) for block in self.blocks]

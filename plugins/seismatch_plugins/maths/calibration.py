@@ -23,7 +23,7 @@ Array = NDArray[Any]
 def calibrate(
     observed: Array, simulated: Array, size: Array, doubt: float, noise: Array
 ) -> tuple[Array, float]:
-    """Each member's errors, and P(wrong). `simulated` and the standard normal `noise` are (members, statistics)."""
+    """Each member's errors, and P(wrong). `simulated` and the normal `noise` have a row per member."""
     variance = np.maximum(simulated.var(axis=0, ddof=1) * (1 + 1 / len(simulated)), (1e-9 * size) ** 2)
     share = size**2 / (size**2 + variance)
     surprise = (observed - simulated.mean(axis=0)) ** 2 / variance

@@ -43,7 +43,7 @@ class Spectrum:
             # By tiles, so that no copy of the responses is made.
             triangle, tiles = np.empty((0, members)), spans(data, max(TILE, members))
             for columns in tiles:
-                triangle = np.linalg.qr(np.vstack([triangle, tile(columns)]), mode="r")
+                triangle = np.asarray(np.linalg.qr(np.vstack([triangle, tile(columns)]), mode="r"))
             _, s, Vt = np.linalg.svd(triangle, full_matrices=False)
             rank = int(np.count_nonzero(s > s[0] * members * np.finfo(float).eps))
             rank = min(rank, int(np.searchsorted(np.cumsum(s), energy * s.sum(), side="right")) + 1)
@@ -100,7 +100,7 @@ def own_share(B: Spectrum, gamma: float, innovations: Array) -> tuple[Array, Arr
 
 
 def ridge_step(sensitivity: Array, weights: Array, innovation: Array, offset: Array) -> tuple[Array, Array]:
-    """The δ that minimizes Σ_d weights_d (innovation − δ J)_d² + ‖offset + δ‖², and the root of its covariance."""
+    """The δ with least Σ_d weights_d (innovation − δ J)_d² + ‖offset + δ‖², and its covariance's root."""
     with serial_blas():
         weighted = sensitivity * weights
         curvatures, axes = np.linalg.eigh(weighted @ sensitivity.T)

@@ -17,7 +17,7 @@ RIDGE = 0.01
 def published_prior(
     evidence: Evidence, names: Sequence[str], sample: Array, mean: Array, scale: Array, count: int
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """`sample` holds standardized inputs. Each member's c is a ridge fit to one random point of its misfit."""
+    """`sample` is standardized. Each member's c is a ridge fit to one random point of its misfit."""
 
     def standardized(member: int) -> Array:
         table = evidence.inputs(member)

@@ -65,7 +65,7 @@ def refitted(problem: Problem, ensemble: Ensemble) -> dict[str, Array]:
     if not (names := list(problem.theta)) or len(ensemble.members) < 2:
         return dict(ensemble.parameters)
     members, count = ensemble.members, len(ensemble.members)
-    prior = np.hstack([problem.theta[name][list(members)] for name in names])
+    prior = np.hstack([problem.theta[name][np.array(members)] for name in names])
     theta = np.hstack([ensemble.parameters[name] for name in names])
     ends = np.cumsum([problem.theta[name].shape[1] for name in names])[:-1]
 
