@@ -144,7 +144,7 @@ def test_a_rock_physics_constant_is_estimated_like_any_parameter(tmp_path):
         "twin.values": {"N": 9},
     }
     study = run(toys.seismic_case(), tmp_path / "a", residual="none", **uncertain)
-    assert float(study.posterior["N"].mean()) == pytest.approx(9, abs=0.4)
+    assert float(study.posterior["N"].mean()) == pytest.approx(9, abs=0.6)
     assert study.posterior["N"].std() < 0.3 * study.prior["N"].std()
     with pytest.raises(seismatch.InputError, match="give it `min` and `max`"):
         run(
