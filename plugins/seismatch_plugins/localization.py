@@ -91,6 +91,8 @@ class ProjectedTaper(NoTaper):
 class NoLocalization(Localization):
     """Every datum moves every parameter. Right for a few scalars; fields collapse unless N is large."""
 
+    localizes: ClassVar[bool] = False
+
     def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
         return NoTaper(tiles.usable_threads())
 

@@ -84,7 +84,7 @@ class Sampled:
     theta, held = {}, frozenset()
 
     def __init__(self, data):
-        self.data = data
+        self.data, self.localized = data, True
 
     def predict(self, members, parameters):
         field, misfit = parameters["0"], np.empty((len(members), self.data))

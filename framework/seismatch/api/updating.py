@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from numpy.random import Generator
 
@@ -54,6 +54,9 @@ class Taper(Protocol):
 
 
 class Localization(Component):
+    localizes: ClassVar[bool] = True
+    """False if every datum moves every parameter in full."""
+
     def check(self, members: int, sizes: Mapping[str, int]) -> None:
         """Raise InputError if it cannot work with so few members and these parameter groups."""
 
@@ -69,6 +72,8 @@ class Problem(Protocol):
     """What an updater may ask of the study."""
 
     taper: Taper
+    localized: bool
+    """False if the taper is 1 everywhere."""
     theta: Mapping[str, Array]
     """The prior draws of the groups that reach no simulator, so that changing them costs no run. Row j is
     member j's, and is NaN for a member that failed in the prior."""

@@ -41,6 +41,7 @@ class StudyProblem:
     def __init__(self, forward: Forward, simulations: Simulations) -> None:
         self.forward, self.simulations = forward, simulations
         self._layout, self._space = forward.plan.case.layout, forward.plan.space
+        self.localized = forward.plan.localization.localizes
         self._latest: dict[Member, Evaluated] = {}
         self._crowd: Crowd | None = None
         self._members, self._data, self._iteration = self._layout.ensemble_size, 0, 0

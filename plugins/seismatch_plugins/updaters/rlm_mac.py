@@ -8,7 +8,8 @@ and the step is tried again. `_published` is exactly that. The default form depe
 - `_tempered`, where the members outnumber the parameters or the data. Their covariances can be trusted, so
   each step perturbs the data by √γ, and the steps stop when their weights 1/γ sum to 1: Bayes' rule.
 - `_localized`, for fields against many data. It iterates to the noise level, and keeps the spread honest by
-  leaving each member out of its own gain.
+  leaving each member out of its own gain. With no taper that would inflate whatever the data say little
+  about, step after step, so a study without localization is tempered too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -54,8 +55,10 @@ class RlmMac(Updater):
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         members, data = len(ensemble.members), np.count_nonzero(np.ptp(ensemble.misfit, axis=0))
         parameters = sum(group.shape[1] for group in ensemble.parameters.values())
-        spanned = "used" in state if state else parameters < members or 2 * data < members
-        tempered = self.form == "adaptive" and spanned
+        spanned = parameters < members or 2 * data < members
+        tempered = self.form == "adaptive" and (
+            "used" in state if state else spanned or not problem.localized
+        )
         if not data:
             return NO_RESPONSE
         if state.get("used", 0.0) > 0.95:
