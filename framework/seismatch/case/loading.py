@@ -1,12 +1,13 @@
 """From a case file and its overrides to validated components."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from seismatch.api import Component, Fault, InputError, Simulator
+from seismatch.api import Component, Fault, InputError, SimulationError, Simulator, StudyError
 from seismatch.case.document import Document, Keys, copied
 from seismatch.case.faults import Faults, validated
 from seismatch.case.layout import Layout
@@ -58,6 +59,18 @@ class Case:
 
     def component(self, *keys: str) -> Any:
         return self.choices[keys].built
+
+    @contextmanager
+    def blaming(self, *keys: str) -> Iterator[None]:
+        """An error that the component did not mean to raise stops the study, and names the component."""
+        try:
+            yield
+        except (InputError, SimulationError, StudyError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            choice, kind = self.choices.get(keys), ".".join(keys)
+            name = f"{kind} {choice.name} ({choice.origin.label})" if choice else kind
+            raise StudyError(f"{name} failed: {type(error).__name__}: {error}") from error
 
     def choose(self, keys: Keys, written: Any) -> Choice:
         kind = str(keys[1] if keys[0] == "twin" else keys[0])
@@ -111,7 +124,9 @@ def _apply_variant(document: Document) -> None:
     if name is None:
         return
     document.data["variant"] = name = str(name)
-    if not isinstance(variants, dict) or name not in variants:
+    if not isinstance(variants, dict):
+        raise InputError("`variants` is a mapping of names to overrides", document.place("variants"))
+    if name not in variants:
         raise InputError(f"there is no variant {name}{suggestion(name, variants)}", document.place("variant"))
     if not isinstance(variants[name], dict | None):
         raise InputError("a variant is a mapping of overrides", document.place("variants", name))

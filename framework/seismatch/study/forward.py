@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Residual, Result, SimulationError
+from seismatch.api import Array, Arrays, InputError, Residual, Result, SimulationError
 from seismatch.store.results import sample
 from seismatch.study.attributes import cell_tables
 from seismatch.study.data import Data
@@ -34,7 +34,8 @@ class Forward:
     def __init__(self, plan: Plan, data: Data) -> None:
         self.plan, self.data = plan, data
         self.residual: Residual = plan.case.component("residual")
-        self.surveys = [Surveys(each, plan.case.component("reduction")) for each in data.seismic]
+        with plan.case.blaming("reduction"):
+            self.surveys = [Surveys(each, plan.case.component("reduction")) for each in data.seismic]
         self.attributes = sorted({each.data.attribute for each in data.seismic})
         self.fixed: dict[str, Arrays] = {}
         """By attribute, what the residual set up."""
@@ -51,8 +52,15 @@ class Forward:
         if not self.attributes or self.plan.model.grid is None:
             return {}
         choice = self.plan.case.choices["rock_physics",]
-        rock_physics = choice.build(self.plan.space.physical(member, choice.uncertain.values()))
-        tables = cell_tables(result, self.plan.model.grid, len(self._times), rock_physics, self.attributes)
+        try:
+            rock_physics = choice.build(self.plan.space.physical(member, choice.uncertain.values()))
+        except InputError as error:
+            reasons = "; ".join(f"{fault.setting} {fault.message}".strip() for fault in error.faults)
+            raise SimulationError(f"rock physics: {reasons}; give the prior `min` and `max`") from error
+        with self.plan.case.blaming("rock_physics"):
+            tables = cell_tables(
+                result, self.plan.model.grid, len(self._times), rock_physics, self.attributes
+            )
         return {name: table | self._observed.get(name, {}) for name, table in tables.items()}
 
     def series(self, result: Result) -> dict[str, Array]:
@@ -80,7 +88,8 @@ class Forward:
                 added = self._observe(each, correction)
                 predicted = [values + extra for values, extra in zip(predicted, added, strict=True)]
                 prediction.corrections[name] = [values.astype(np.float32) for values in added]
-            misfit += each.misfit(predicted)
+            with self.plan.case.blaming("reduction"):
+                misfit += each.misfit(predicted)
             prediction.surveys[name] = [values.astype(np.float32) for values in predicted]
         row = np.concatenate(misfit)
         if not (np.abs(row) < LARGEST_MISFIT).all():
@@ -101,10 +110,12 @@ class Forward:
         if not theta and not self.fixed.get(attribute):
             return None
         inputs = {name: values.ravel() for name, values in table.items()}
-        correction = self.residual.correction(self.fixed.get(attribute, {}), theta, inputs)
-        columns = {**inputs, "correction": correction}
+        with self.plan.case.blaming("residual"):
+            correction = self.residual.correction(self.fixed.get(attribute, {}), theta, inputs)
+            correction = np.reshape(correction, table["predicted"].shape)
+        columns = {**inputs, "correction": correction.ravel()}
         prediction.samples[attribute] = {name: values[self._sampled] for name, values in columns.items()}
-        return correction.reshape(table["predicted"].shape)
+        return correction
 
     def _on_cells(self, attribute: str) -> Array:
         """The assimilated surveys spread back onto the cells: the absolute ones, or else the differences."""

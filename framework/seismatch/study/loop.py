@@ -1,14 +1,12 @@
 """The study loop: the prior, then one accepted step after another, each stored before the next begins."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, InputError, Step, StudyError
+from seismatch.api import Array, Arrays, Ensemble, Step, StudyError
 from seismatch.store.files import read_arrays, write_arrays
 from seismatch.study import records, scores
 from seismatch.study.evidence import PriorEvidence
@@ -43,13 +41,13 @@ class Loop:
         else:
             ensemble = self._prior(problem)
             self._accept(problem, ensemble, {})
-        with self._blaming("localization"):
+        with self._case.blaming("localization"):
             problem.begin(ensemble)
         if len(self._records) > 1:
             ensemble = records.read_iteration(self._folder, len(self._records) - 1, self._space)
         while True:
             problem.begin_step(ensemble, len(self._records))
-            with self._blaming("updater"):
+            with self._case.blaming("updater"):
                 state, done = self._records[-1]["state"], len(self._records) - 1
                 step = self._case.component("updater").step(problem, ensemble, dict(state), done)
                 if not isinstance(step, Step):
@@ -106,7 +104,7 @@ class Loop:
 
             evidence = PriorEvidence(forward, attribute, members, inputs)
             if evidence.observed:
-                with self._blaming("residual"):
+                with self._case.blaming("residual"):
                     forward.residual.check(frozenset(inputs(members[0])))
                     fixed, theta = forward.residual.initialize(evidence)
                 forward.fixed[attribute] = {name: np.asarray(array) for name, array in fixed.items()}
@@ -157,14 +155,3 @@ class Loop:
         self._started = time.monotonic()
         self.summarize("running")
         self._case.registry.notify("iteration_finished", iteration=iteration, summary=summary)
-
-    @contextmanager
-    def _blaming(self, kind: str) -> Iterator[None]:
-        try:
-            yield
-        except (InputError, StudyError, OSError, MemoryError):
-            raise
-        except Exception as error:
-            choice = self._case.choices.get((kind,))
-            name = f"{kind} {choice.name} ({choice.origin.label})" if choice else kind
-            raise StudyError(f"{name} failed: {type(error).__name__}: {error}") from error

@@ -88,7 +88,8 @@ def synthesize(case: Case, model: Model, data: Data, truth: Truth, result: Resul
     for each in data.seismic:
         if each.name in twin.data and model.grid:
             attribute = each.data.attribute
-            tables = cell_tables(result, model.grid, len(times), choice.build(truth.given), [attribute])
+            with case.blaming("twin", "rock_physics"):
+                tables = cell_tables(result, model.grid, len(times), choice.build(truth.given), [attribute])
             noise = twin.noise.get(each.name, Noise())
             surveys = [
                 _survey(
