@@ -68,13 +68,16 @@ def _described(choice: Choice) -> dict[str, Any]:
     described: dict[str, Any] = {"use": choice.name}
     if choice.uncertain:
         described |= choice.settings
+        named = (choice.folder / value for value in choice.settings.values() if isinstance(value, str))
+        files = [path for path in named if path.is_file()]
     else:
         described |= choice.built.model_dump(exclude=set(choice.kind.operational))
-        for path in choice.built.files():
-            # Files of one name in several folders share an entry.
-            key = f"(content).{path.name}"
-            with path.open("rb") as file:
-                described[key] = digest([described.get(key), hashlib.file_digest(file, "sha256").hexdigest()])
+        files = choice.built.files()
+    for path in files:
+        # Files of one name in several folders share an entry.
+        key = f"(content).{path.name}"
+        with path.open("rb") as file:
+            described[key] = digest([described.get(key), hashlib.file_digest(file, "sha256").hexdigest()])
     if not choice.origin.built_in:
         described["(content).its plugin"] = digest(_source_code(choice))
     return described
@@ -110,5 +113,8 @@ def _flat(value: Any, key: str, case: Case) -> Iterator[tuple[str, Any]]:
     elif value is not None:
         text = str(getattr(value, "__qualname__", value))
         # The environment may hold secrets, which have no place in a study's folder.
-        private = any(secret in text for secret in case.environment.values())
+        written = case.document.data.get(key.partition(".")[0])
+        private = any(
+            secret in text and f"${{{name}}}" in str(written) for name, secret in case.environment.items()
+        )
         yield key, f"a value from the environment ({digest(text)[:8]})" if private else text
