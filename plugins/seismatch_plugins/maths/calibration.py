@@ -28,8 +28,8 @@ def calibrate(
     share = size**2 / (size**2 + variance)
     surprise = (observed - simulated.mean(axis=0)) ** 2 / variance
     log_factor = np.sum(share * surprise - np.log1p(size**2 / variance)) / 2
-    wrong = doubt / (doubt + (1 - doubt) * np.exp(-log_factor))
+    wrong = doubt / (doubt + (1 - doubt) * np.exp(-log_factor)) if doubt else 0.0
     errors = share * (observed - simulated) + (1 - share) * size * noise
-    mean = errors.mean(axis=0)
-    widening = np.sqrt(wrong**2 + wrong * (1 - wrong) * mean**2 / errors.var(axis=0))
+    mean, spread = errors.mean(axis=0), np.maximum(errors.var(axis=0), (1e-12 * size) ** 2)
+    widening = np.sqrt(wrong**2 + wrong * (1 - wrong) * mean**2 / spread)
     return wrong * mean + widening * (errors - mean), float(wrong)
