@@ -11,6 +11,7 @@ from seismatch_plugins.maths.kernel_layout import k_means, nearest
 
 Array = NDArray[Any]
 ROUNDS, STARTS, LEAST_VARIANCE = 30, 3, 1e-6
+LEAST_POINTS = 20  # Distinct ones in a mode. A few, or one repeated, always look like a sharp mode.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,4 +55,10 @@ def fit_mixture(points: Array, counts: range, rng: Generator) -> Mixture:
             mixture = Mixture.weighted(points, mixture.membership(points))
         return mixture
 
-    return min((fitted(count) for count in counts for _ in range(STARTS)), key=lambda each: each.bic(points))
+    def credible(mixture: Mixture) -> bool:
+        labels = mixture.membership(distinct).argmax(axis=1)
+        return bool(np.bincount(labels, minlength=len(mixture.shares)).min() >= LEAST_POINTS)
+
+    distinct = np.unique(points, axis=0)
+    mixtures = [fitted(count) for count in counts for _ in range(STARTS)]
+    return min([*mixtures[:STARTS], *filter(credible, mixtures[STARTS:])], key=lambda each: each.bic(points))
