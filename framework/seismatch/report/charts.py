@@ -96,7 +96,7 @@ def picture(width: float, height: float, title: str, parts: Sequence[Markup]) ->
 
 
 def counting_axis(low: float, high: float) -> Axis:
-    return linear_axis(low, high, 8, whole=True)
+    return linear_axis(min(low, -MARGIN), max(high, 1 + MARGIN), 8, whole=True)
 
 
 def _fitted(make: Callable[[float, float], Axis], values: Array) -> Axis:

@@ -48,7 +48,7 @@ class Atlas:
         self._chosen = np.unique(np.linspace(0, layers - 1, min(layers, MOST_LAYERS)).round().astype(int))
         self.layers: list[int] = (self._chosen + 1).tolist() if layers > 1 else []
         aspect, self._j_up = _proportions(grid)
-        aspect = float(np.clip(aspect * self._ny / self._nx, 0.15, 4))
+        aspect = float(np.clip(aspect * self._ny / self._nx, 0.25, 2.5))
         self._width = min(WIDTH, TALLEST / aspect)
         self._height = self._width * aspect
         self.wells = wells if grid.active.shape[1:] == (self._ny, self._nx) else {}

@@ -119,7 +119,7 @@ def judge(findings: Findings) -> Verdict:
     found = [(name, reasons) for name, rule in rules.items() if (reasons := list(rule(findings)))]
     name, reasons = found[0] if found else ("fitted", [_against_limit(d) for d in findings.data if d.count])
     later = [reason for _, others in found[1:] for reason in others]
-    return Verdict(name, reasons, [*later, *_cautions(findings)])
+    return Verdict(name, reasons, [*later, *(_cautions(findings) if findings.updated else ())])
 
 
 def _fall(data: DataFit) -> str:
