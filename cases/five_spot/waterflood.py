@@ -96,6 +96,11 @@ def flood(porosity: Array, permeability: Array) -> tuple[Array, Array, Array]:
     return np.array(pressures), np.reshape(saturations, (-1, *porosity.shape)), np.array(rates)
 
 
+class Metric(Model):
+    def unit(self, key: str) -> str:
+        return {"PORO": "", "PERMX": "mD"}.get(key, "m³/day")
+
+
 class Waterflood(Simulator):
     """A five-spot of 32 × 32 cells. It takes PORO and PERMX, and reports every 90 days for three years."""
 
@@ -103,7 +108,7 @@ class Waterflood(Simulator):
 
     def describe(self) -> Model:
         grid = Grid.regular((SIDE, SIDE, 1), (CELL, CELL, HEIGHT), TOP)
-        return Model(grid, START, TIMES[1:], WELLS, frozenset({"porosity", "pressure", "water_saturation"}))
+        return Metric(grid, START, TIMES[1:], WELLS, frozenset({"porosity", "pressure", "water_saturation"}))
 
     def simulate(self, run: Run) -> Result:
         return self.simulate_batch([run])[0]

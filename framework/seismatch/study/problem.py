@@ -85,6 +85,11 @@ class StudyProblem:
             return self._space.inputs(self._space.physical(rows[member]))
 
         keys, failures = self.simulations.ensure(members, inputs, self._iteration)
+        known = {
+            member
+            for member in members
+            if member in self._latest and self._latest[member].key == keys[member]
+        }
         misfit, kept = np.empty((0, self._data)), list[Member]()
         for member in (member for member in members if member not in failures):
             try:
@@ -103,7 +108,8 @@ class StudyProblem:
         whole = len(members) >= self._members
         crowd = Crowd.of(ensemble.misfit) if whole and kept else self._crowd
         for member, row in zip(kept, ensemble.misfit, strict=True):
-            if crowd and (objection := crowd.objection(row)):
+            # A probe of θ on a run that has passed may stray as far as it likes.
+            if crowd and (whole or member not in known) and (objection := crowd.objection(row)):
                 failures[member] = Failure(objection, self.simulations.restore_log(keys[member]))
         for member, failure in failures.items():
             self._failures[keys[member]] = {"member": member, "iteration": self._iteration, **vars(failure)}

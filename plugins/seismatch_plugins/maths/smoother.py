@@ -68,6 +68,14 @@ def variances_of(responses: Array) -> Array:
     return np.concatenate([responses[:, columns].var(axis=0) for columns in spans(responses.shape[1], TILE)])
 
 
+def limit_variance(ensemble: Array, most: Array) -> None:
+    """Draws the members towards their mean, in place, wherever their variance is above `most`."""
+    for columns in spans(ensemble.shape[1], TILE):
+        tile = ensemble[:, columns]
+        shrink = np.sqrt(most[columns] / np.maximum(tile.var(axis=0), most[columns]))
+        tile -= (tile - tile.mean(axis=0)) * (1 - shrink)
+
+
 def unrelated_noise(noise: Array, B: Spectrum) -> Array:
     """Without its chance mean and, if the members can spare it, its chance correlation with the responses."""
     members, rank = B.V.shape

@@ -7,8 +7,8 @@ and the step is tried again. `_published` is exactly that. The default form depe
 
 - `_tempered`, where the members outnumber the parameters or the data. Their covariances can be trusted, so
   each step perturbs the data by √γ, and the steps stop when their weights 1/γ sum to 1: Bayes' rule.
-- `_localized`, for fields against many data. It iterates to the noise level, and keeps the spread honest by
-  leaving each member out of its own gain. With no taper that would inflate whatever the data say little
+- `_localized`, for fields against many data. It iterates to near the noise level, and keeps the spread honest
+  by leaving each member out of its own gain. With no taper that would inflate whatever the data say little
   about, step after step, so a study without localization is tempered too.
 """
 
@@ -19,7 +19,13 @@ import numpy as np
 from pydantic import Field
 
 from seismatch.api import Array, Ensemble, Gain, Member, Problem, Step, Updater
-from seismatch_plugins.maths.smoother import Spectrum, own_share, unrelated_noise, variances_of
+from seismatch_plugins.maths.smoother import (
+    Spectrum,
+    limit_variance,
+    own_share,
+    unrelated_noise,
+    variances_of,
+)
 from seismatch_plugins.maths.tiles import serial_blas
 from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, projected, refitted, unexplained
 
@@ -27,7 +33,9 @@ ENERGY = 0.99
 NO_DESCENT = "no step lowers the mismatch"
 EVENING = 0.75  # 0 lets the data with most spread lead, and 1 fits all at one pace.
 FIRST_LENGTH, LONGEST = 1.5, 2.0
-LEAST_GAMMA = 0.3  # Else data that say little would be fitted in one leap.
+# Least gain and target. Long steps that gain little fit the noise, and move what the data hardly see.
+STOPS = {"adaptive": (0.1, 2.0), "published": (0.01, 1.0)}
+LEAST_GAMMA = 1.0  # Else data that say little would be fitted in one leap.
 State = Mapping[str, float]
 
 
@@ -42,10 +50,10 @@ class RlmMac(Updater):
     """`published` follows the paper. `adaptive` needs fewer runs and leaves a more honest spread."""
     first_lambda: float | None = Field(None, gt=0)
     """The first step's damping. By default 1, or 0.1 in the adaptive form for fields against many data."""
-    least_gain: float = Field(0.01, ge=0, lt=1)
-    """Stop when a step lowers the mismatch by less than this share."""
-    target: float = Field(1.0, ge=0)
-    """Stop at this mismatch of the data in the update. The truth's is 1."""
+    least_gain: float | None = Field(None, ge=0, lt=1)
+    """Stop when a step lowers the mismatch by less than this share: by default 0.1, or 0.01 if published."""
+    target: float | None = Field(None, ge=0)
+    """Stop at this mismatch of the data in the update: by default 2, or 1 if published."""
     retries: int = Field(4, ge=0, le=20)
     """Further tries, with more damping, at a step that does not lower the mismatch."""
 
@@ -53,7 +61,8 @@ class RlmMac(Updater):
         return self.max_iterations
 
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
-        members, data = len(ensemble.members), np.count_nonzero(np.ptp(ensemble.misfit, axis=0))
+        responds = np.ptp(ensemble.misfit, axis=0) > 0
+        members, data = len(ensemble.members), np.count_nonzero(responds)
         parameters = sum(group.shape[1] for group in ensemble.parameters.values())
         spanned = parameters < members or 2 * data < members
         tempered = self.form == "adaptive" and (
@@ -63,9 +72,12 @@ class RlmMac(Updater):
             return NO_RESPONSE
         if state.get("used", 0.0) > 0.95:
             return "the data have been given their full weight"
-        if not tempered and state.get("gain", 1.0) < self.least_gain:
-            return f"the last step gained under {self.least_gain * 100:g} %"
-        if not tempered and done and np.mean([np.mean(row**2) for row in ensemble.misfit]) <= self.target:
+        least_gain, target = STOPS[self.form]
+        least_gain = least_gain if self.least_gain is None else self.least_gain
+        if not tempered and state.get("gain", 1.0) < least_gain:
+            return f"the last step gained under {least_gain * 100:g} %"
+        mismatch = np.mean([np.mean(row[responds] ** 2) for row in ensemble.misfit])
+        if not tempered and done and mismatch <= (target if self.target is None else self.target):
             return "the data are fitted"
         if done >= self.max_iterations:
             return "the iteration limit is reached"
@@ -146,7 +158,11 @@ def _proposal(
     gamma = max(lam * float(np.mean(B.s**2)), LEAST_GAMMA)
     transform, load = own_share(B, gamma, R)
     gain = Gain(length * B.weights(gamma), B.U, R, responses, (length * transform, load))
-    return moved(problem, ensemble, gain, projection, problem.theta)
+    proposal = moved(problem, ensemble, gain, projection, problem.theta)
+    for name in proposal.keys() - problem.theta.keys() - problem.held:
+        # Data cannot add doubt. Left to grow, the spread of what they do not see would feed on itself.
+        limit_variance(proposal[name], np.maximum(variances_of(ensemble.parameters[name]), 1.0))
+    return proposal
 
 
 def _mean_model(problem: Problem, ensemble: Ensemble) -> Array | None:
