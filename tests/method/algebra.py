@@ -12,6 +12,7 @@ class ArrayProblem:
     def __init__(self, model, prior, localization=None, failing=()):
         self.model, self.failing, self.runs, self.theta = model, failing, 0, {}
         self.held, self.localized = frozenset(), localization is not None
+        self.data_sets = [slice(None)]
         self.prior = Ensemble(tuple(range(len(prior))), {"m": prior}, model(prior))
         self.taper = (localization or NoLocalization()).prepare(self.prior, frozenset(), None)
 

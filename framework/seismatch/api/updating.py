@@ -77,6 +77,8 @@ class Problem(Protocol):
     theta: Mapping[str, Array]
     """The prior draws of the groups that reach no simulator, so that changing them costs no run. Row j is
     member j's, and is NaN for a member that failed in the prior."""
+    data_sets: Sequence[slice]
+    """Each data set's columns in the misfit."""
     held: frozenset[str]
     """Further groups of θ, which differ between members and never move. Their increments are 0."""
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class Holding:
 class StudyProblem:
     taper: Taper
     theta: dict[str, Array]
+    data_sets: Sequence[slice]
     held: frozenset[str]
 
     def __init__(self, forward: Forward, simulations: Simulations) -> None:
@@ -61,6 +63,9 @@ class StudyProblem:
         for name in (name for name in groups if name not in held):
             self.theta[name] = np.full((self._layout.ensemble_size, groups[name].shape[1]), np.nan)
             self.theta[name][np.array(prior.members)] = groups[name]
+        sizes = [int(np.sum(~each.withheld)) for each in self.forward.data.series]
+        sizes += [sum(len(fit.errors) for fit in each.reduced) for each in self.forward.surveys]
+        self.data_sets = [slice(a, b) for a, b in pairwise(accumulate(sizes, initial=0)) if a < b]
         rng = stream(self._layout.seed, "taper")
         self.taper = Holding(self.forward.plan.localization.prepare(prior, frozenset(groups), rng), held)
 

@@ -33,8 +33,8 @@ ENERGY = 0.99
 NO_DESCENT = "no step lowers the mismatch"
 EVENING = 0.75  # 0 lets the data with most spread lead, and 1 fits all at one pace.
 FIRST_LENGTH, LONGEST = 1.5, 2.0
-# Least gain and target. Long steps that gain little fit the noise, and move what the data hardly see.
-STOPS = {"adaptive": (0.1, 2.0), "published": (0.01, 1.0)}
+# Long steps that gain little fit the noise, and move what the data hardly see.
+LEAST_GAIN, TARGET = {"adaptive": 0.1, "published": 0.01}, {"adaptive": 2.0, "published": 1.0}
 LEAST_GAMMA = 1.0  # Else data that say little would be fitted in one leap.
 State = Mapping[str, float]
 
@@ -53,7 +53,7 @@ class RlmMac(Updater):
     least_gain: float | None = Field(None, ge=0, lt=1)
     """Stop when a step lowers the mismatch by less than this share: by default 0.1, or 0.01 if published."""
     target: float | None = Field(None, ge=0)
-    """Stop at this mismatch of the data in the update: by default 2, or 1 if published."""
+    """Stop when every data set, as weighted, is down to this mismatch: by default 2, or 1 if published."""
     retries: int = Field(4, ge=0, le=20)
     """Further tries, with more damping, at a step that does not lower the mismatch."""
 
@@ -61,8 +61,7 @@ class RlmMac(Updater):
         return self.max_iterations
 
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
-        responds = np.ptp(ensemble.misfit, axis=0) > 0
-        members, data = len(ensemble.members), np.count_nonzero(responds)
+        members, data = len(ensemble.members), np.count_nonzero(np.ptp(ensemble.misfit, axis=0))
         parameters = sum(group.shape[1] for group in ensemble.parameters.values())
         spanned = parameters < members or 2 * data < members
         tempered = self.form == "adaptive" and (
@@ -72,19 +71,27 @@ class RlmMac(Updater):
             return NO_RESPONSE
         if state.get("used", 0.0) > 0.95:
             return "the data have been given their full weight"
-        least_gain, target = STOPS[self.form]
-        least_gain = least_gain if self.least_gain is None else self.least_gain
+        least_gain = LEAST_GAIN[self.form] if self.least_gain is None else self.least_gain
+        if not tempered and done and not self._unfitted(problem, ensemble):
+            return "the data are fitted"
         if not tempered and state.get("gain", 1.0) < least_gain:
             return f"the last step gained under {least_gain * 100:g} %"
-        mismatch = np.mean([np.mean(row[responds] ** 2) for row in ensemble.misfit])
-        if not tempered and done and mismatch <= (target if self.target is None else self.target):
-            return "the data are fitted"
         if done >= self.max_iterations:
             return "the iteration limit is reached"
         form = (
             self._published if self.form == "published" else self._tempered if tempered else self._localized
         )
         return form(problem, ensemble, state)
+
+    def _unfitted(self, problem: Problem, ensemble: Ensemble) -> list[slice]:
+        """Each data set is judged alone, or a survey's many data would speak for the wells."""
+        target, found = TARGET[self.form] if self.target is None else self.target, []
+        for columns in problem.data_sets:
+            misfit = ensemble.misfit[:, columns]
+            responds = np.ptp(misfit, axis=0) > 0
+            if responds.any() and np.mean([np.mean(row[responds] ** 2) for row in misfit]) > target:
+                found.append(columns)
+        return found
 
     def _published(self, problem: Problem, ensemble: Ensemble, state: State) -> Step | str:
         B = Spectrum.of(ensemble.misfit, _mean_model(problem, ensemble), energy=ENERGY)
@@ -139,6 +146,9 @@ class RlmMac(Updater):
                 del trial
                 trial = problem.predict(members, proposal)
             if (gained := _gained(ensemble, trial)) > 0:
+                gained = max(
+                    [gained, *(_gained(ensemble, trial, data) for data in self._unfitted(problem, trial))]
+                )
                 length = float(np.clip(length * best, 0.5, LONGEST))
                 return Step(trial, {"lambda": 0.9 * lam, "gain": gained, "length": length})
             del trial, proposal
@@ -177,11 +187,12 @@ def _rows(ensemble: Ensemble, members: Sequence[Member]) -> list[int]:
     return [row[member] for member in members]
 
 
-def _gained(ensemble: Ensemble, trial: Ensemble) -> float:
-    """The share by which the mismatch fell, on the same members and the same data."""
-    responds = (np.ptp(ensemble.misfit, axis=0) > 0) | (np.ptp(trial.misfit, axis=0) > 0)
-    before = sum(np.sum(ensemble.misfit[row, responds] ** 2) for row in _rows(ensemble, trial.members))
-    return float(1 - sum(np.sum(row[responds] ** 2) for row in trial.misfit) / before)
+def _gained(ensemble: Ensemble, trial: Ensemble, columns: slice = slice(None)) -> float:
+    """The share by which the mismatch fell, on the same members and the data that respond."""
+    old, new = ensemble.misfit[:, columns], trial.misfit[:, columns]
+    responds = (np.ptp(old, axis=0) > 0) | (np.ptp(new, axis=0) > 0)
+    before = sum(np.sum(old[row, responds] ** 2) for row in _rows(ensemble, trial.members))
+    return float(1 - sum(np.sum(row[responds] ** 2) for row in new) / before) if before else 0.0
 
 
 def _best_multiple(problem: Problem, ensemble: Ensemble, trial: Ensemble, damping: Array) -> float:
