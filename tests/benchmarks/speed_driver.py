@@ -84,7 +84,7 @@ class Sampled:
     theta, held = {}, frozenset()
 
     def __init__(self, data):
-        self.data, self.localized = data, True
+        self.data, self.localized, self.data_sets = data, True, [slice(None)]
 
     def predict(self, members, parameters):
         field, misfit = parameters["0"], np.empty((len(members), self.data))

@@ -135,3 +135,12 @@ def test_the_spectrum_is_the_svd_whatever_the_scales(data):
     anomalies, B = (responses - responses.mean(axis=0)) / np.sqrt(11), Spectrum.of(responses)
     np.testing.assert_allclose(B.s, np.linalg.svd(anomalies, compute_uv=False)[: min(data, 11)], rtol=1e-6)
     np.testing.assert_allclose(B.V * B.s @ B.U.T, anomalies, atol=1e-6)
+
+
+def test_many_fitted_data_do_not_speak_for_a_few_that_are_not():
+    fields = gaussian_filter1d(np.random.default_rng(0).standard_normal((40, 400)), 4, mode="wrap")
+    fields = (fields / fields.std()).astype(np.float32)
+    problem = ArrayProblem(lambda m: np.c_[20.0 * m[:, :100:25] - 20, 0.1 * m], fields, Correlation())
+    problem.data_sets = [slice(4), slice(4, None)]
+    assert np.mean(problem.solve(RlmMac()).misfit[:, :4] ** 2) <= 2
+    assert problem.reason == "the data are fitted"
