@@ -56,7 +56,7 @@ observations:
     unit: kg/m2/s
     error: 150000
     # The surveys show the deck and not the real reservoir, so they must not drown the 54 real rates.
-    weight: 0.05
+    weight: 0.01
     surveys: [{date: 2001-07-16}, {date: 2003-08-12}, {date: 2004-08-16}, {date: 2006-08-16}]
 
 # Textbook constants, apart from the overburden and the oil's gravity.
@@ -68,7 +68,7 @@ rock_physics:
   oil_gravity: 0.8595
 residual: {use: kernel}
 reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 6}
+updater: {use: rlm_mac, max_iterations: 2} # raise it, and the same command goes on
 localization: {use: correlation}
 
 # The surveys are synthetic: the deck as it stands, seen through a stiffer frame and patchy fluids.
@@ -87,4 +87,9 @@ twin:
 
 variants:
   # Wells and surveys both come from one draw of the prior, so every error can be measured.
-  twin: {twin.truth: prior, twin.data: [wells, seismic], twin.values: {}, observations.seismic.weight: 1}
+  twin:
+    twin.truth: prior
+    twin.data: [wells, seismic]
+    twin.values: {}
+    observations.seismic.weight: 1
+    updater.max_iterations: 3
