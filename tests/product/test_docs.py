@@ -53,7 +53,7 @@ def test_the_page_runs_and_its_links_lead_somewhere(page, tmp_path):
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.+)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
 def test_the_reference_and_the_schema_cover_every_setting():
