@@ -44,7 +44,7 @@ def timed(label, seconds):
     seconds[label] = time.process_time() - start
 
 
-def main(folder):
+def measure(folder):
     plan, seconds = make_plan(load_case(read_document(CASE))), {}
     settings = plan.case.simulator.model_dump() | {"arguments": ["--output-mode=none"]}
     inputs, request, grid = plan.centre, plan.data.request, plan.model.grid
@@ -68,10 +68,15 @@ def main(folder):
     with timed("wavelets", seconds):
         for survey in surveys:
             reduced.apply(survey)
-    for label, value in (seconds | {"in all": sum(seconds.values())}).items():
-        print(f"{label:20} {value:.2f} s of CPU")
+    return seconds
+
+
+def figures():
+    with tempfile.TemporaryDirectory() as name:
+        seconds = measure(Path(name))
+    parts = ", ".join(f"{label} {value:.2f}" for label, value in seconds.items())
+    return [("added to a Norne run, s of CPU", sum(seconds.values()), f"({parts}); target under 2")]
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+    print(*figures()[0])
