@@ -46,7 +46,9 @@ def timed(label, seconds):
 
 def measure(folder):
     plan, seconds = make_plan(load_case(read_document(CASE))), {}
-    settings = plan.case.simulator.model_dump() | {"arguments": ["--output-mode=none"]}
+    settings = plan.case.simulator.model_dump() | {
+        "arguments": ["--output-mode=none", "--enable-terminal-output=false"]
+    }
     inputs, request, grid = plan.centre, plan.data.request, plan.model.grid
     plan.case.simulator.prepare(folder, inputs, request)
     with timed("writing the deck", seconds), suppress(SimulationError):

@@ -4,11 +4,12 @@ Each figure comes from a fresh process. The models are synthetic, and cost next 
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +27,8 @@ MB = 1e6
 
 
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    """Not ru_maxrss, which starts at the peak of the parent process."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 class NorneSized(Simulator):
@@ -67,6 +69,7 @@ def whole_iteration():
             "seismic": {"use": "seismic", "error": 100_000, "surveys": surveys},
         },
         "rock_physics": {"use": "soft_sand", "coordination": 7},
+        "reduction": {"use": "wavelet", "levels": 1},  # For at least the reference's 29,270 data.
         "updater": {"use": "rlm_mac", "max_iterations": 1},
         "twin": {"data": ["wells", "seismic"], "rock_physics": "soft_sand"},
     }

@@ -21,7 +21,13 @@ def test_format_1_opens_whole(stored):
     assert posterior.member.values.tolist() == [0, 1, 3, 4, 5, 6, 7, 8]
     assert [(failure["member"], failure["dropped"]) for failure in study.summary["failed"]] == [(2, True)]
     surveys, pressure = study.surveys("seismic"), study.simulation(8, states=True).states["pressure"]
-    found = [posterior.RATE, posterior.FIXED, posterior.PORO, study.series("wells").predicted, study.truth("RATE")]
+    found = [
+        posterior.RATE,
+        posterior.FIXED,
+        posterior.PORO,
+        study.series("wells").predicted,
+        study.truth("RATE"),
+    ]
     found += [surveys.observed, surveys.correction, pressure]
     expected = [91.145723, 2, 0.24394512, 82.03115, 111.09455, 5930971, 20666.145, 2.444607e7]
     assert [float(values.mean()) for values in found] == pytest.approx(expected, rel=1e-5)
@@ -33,7 +39,10 @@ def test_format_1_opens_whole(stored):
 def test_format_1_serves_every_command_that_reads_a_study(stored, tmp_path):
     assert "17 simulations" in cli("status", stored).stdout
     assert cli("report", stored).returncode == 0
-    assert cli("export", stored, "--scalars", tmp_path / "a.csv", "--fields", tmp_path / "fields").returncode == 0
+    assert (
+        cli("export", stored, "--scalars", tmp_path / "a.csv", "--fields", tmp_path / "fields").returncode
+        == 0
+    )
     assert (tmp_path / "a.csv").read_text().startswith("member,RATE,FIXED\n0,")
     assert len(list(tmp_path.glob("fields/PORO-*.grdecl"))) == 8
 

@@ -48,7 +48,7 @@ class PriorTaper:
     tau: float
     hard: bool
     allowance: Allowance
-    tile: tuple[int, int] = (1024, 256)
+    tile: tuple[int, int] = (512, 256)
     """Data and parameters."""
     kept: dict[int, Any] = field(default_factory=dict)
 
