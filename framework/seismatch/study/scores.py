@@ -57,23 +57,22 @@ def mismatches(forward: Forward, arrays: Arrays) -> dict[str, dict[str, float]]:
 def spreads(ensemble: Arrays) -> dict[str, float]:
     """The root of the mean variance. The prior has about 1."""
     return {
-        name: float(np.sqrt(np.mean(_by_columns(values, np.var, ddof=1))))
-        for name, values in ensemble.items()
+        name: float(np.sqrt(np.mean(by_columns(values, np.var, ddof=1)))) for name, values in ensemble.items()
     }
 
 
 def truth_scores(ensemble: Arrays, truth: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     scores = {}
     for name, true in truth.items():
-        low, high = _by_columns(ensemble[name], np.percentile, q=(10, 90))
+        low, high = by_columns(ensemble[name], np.percentile, q=(10, 90))
         error = ensemble[name].mean(axis=0, dtype=float) - true
         covered = (low <= true) & (true <= high)
         scores[name] = {"rmse": float(np.sqrt(np.mean(error**2))), "coverage": float(covered.mean())}
     return scores
 
 
-def _by_columns(values: Array, statistic: Any, **options: Any) -> Array:
-    """So that no copy of a whole field's ensemble is made."""
+def by_columns(values: Array, statistic: Any, **options: Any) -> Array:
+    """So that no copy of a whole ensemble is made."""
     blocks = (values[:, start : start + 8192] for start in range(0, values.shape[1], 8192))
     return np.concatenate([statistic(block, axis=0, **options) for block in blocks], axis=-1)
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from seismatch.api import Array, format_time
 from seismatch.study.data import SeriesSet, label_of
+from seismatch.study.scores import by_columns
 from seismatch.study.surveys import Surveys
 
 CONFLICT = 3.0  # Times the sum of the ensemble's standard deviation and the error.
 WRONG_SIGN = -0.3
-COLUMNS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,7 @@ class Crowd:
     @classmethod
     def of(cls, misfit: Array) -> "Crowd":
         members, data = misfit.shape
-        centre = np.concatenate(
-            [np.median(misfit[:, i : i + COLUMNS], axis=0) for i in range(0, data, COLUMNS)]
-        )
+        centre = by_columns(misfit, np.median)
         # Among few members, wide gaps arise by chance.
         gap = 10.0 if members >= 20 else 30.0 if members >= 8 else 1000.0
         # Within the noise, nobody is far from anybody.

@@ -163,8 +163,8 @@ def _proposal(
     responses = projected(projection, ensemble.misfit)
     B = Spectrum.of(responses, damping=damping)
     R = np.empty(ensemble.misfit.shape, damping.dtype, order="F")
-    for row, member in enumerate(ensemble.members):
-        R[row] = (problem.noise([member], 0)[0] - ensemble.misfit[row]) * damping
+    for row in range(len(R)):
+        R[row] = _innovation(problem, ensemble, row) * damping
     gamma = max(lam * float(np.mean(B.s**2)), LEAST_GAMMA)
     transform, load = own_share(B, gamma, R)
     gain = Gain(length * B.weights(gamma), B.U, R, responses, (length * transform, load))
@@ -173,6 +173,11 @@ def _proposal(
         # Data cannot add doubt. Left to grow, the spread of what they do not see would feed on itself.
         limit_variance(proposal[name], np.maximum(variances_of(ensemble.parameters[name]), 1.0))
     return proposal
+
+
+def _innovation(problem: Problem, ensemble: Ensemble, row: int) -> Array:
+    """One member at a time, so that no further copy of the misfit is held."""
+    return problem.noise([ensemble.members[row]], 0)[0] - ensemble.misfit[row]
 
 
 def _mean_model(problem: Problem, ensemble: Ensemble) -> Array | None:
@@ -197,8 +202,8 @@ def _gained(ensemble: Ensemble, trial: Ensemble, columns: slice = slice(None)) -
 
 def _best_multiple(problem: Problem, ensemble: Ensemble, trial: Ensemble, damping: Array) -> float:
     along = squared = 0.0
-    for member, row, after in zip(trial.members, _rows(ensemble, trial.members), trial.misfit, strict=True):
+    for row, after in zip(_rows(ensemble, trial.members), trial.misfit, strict=True):
         change = (after - ensemble.misfit[row]) * damping
-        along += np.sum(change * (problem.noise([member], 0)[0] - ensemble.misfit[row]) * damping)
+        along += np.sum(change * _innovation(problem, ensemble, row) * damping)
         squared += np.sum(change**2)
     return along / squared if squared else 1.0
