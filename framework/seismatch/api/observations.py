@@ -31,6 +31,10 @@ class SeriesData:
     """Errors from keys and values, if they depend on the values. A twin calls it on the true ones."""
     set_aside: Sequence[Fault] = ()
     """What the reader left out, and why."""
+    positions: Array | None = None
+    """x, y and depth of each row in metres, (rows, 3). Where x is NaN, `Model.position` is asked instead."""
+    radii: Array | None = None
+    """How far each row's influence is stated to reach, in metres, (rows,). NaN where nothing is stated."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Forward simulators: what they are given and what they return."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -82,6 +83,25 @@ class Model:
     def history(self, key: str) -> Series:
         """Recorded values of a key such as `WOPR:B-2H` at each report time, NaN while the well is shut."""
         raise InputError(f"this simulator has no recorded history of {key}")
+
+    def position(self, key: str) -> tuple[float, float, float] | None:
+        """x, y and depth in metres of what a series measures, or None if it has no one place.
+
+        The depth is NaN for a whole well. By default, `WOPR:P1` lies in the column of the well P1, and
+        `BPR:4,7,2` in that cell.
+        """
+        if self.grid is None:
+            return None
+        parts = key.split(":")[1:]
+        if parts and re.fullmatch(r"\d+,\d+,\d+", parts[-1]):
+            index = [int(number) - 1 for number in parts[-1].split(",")]
+        elif parts and parts[0] in self.wells:
+            index = list(self.wells[parts[0]])
+        else:
+            return None
+        steps = np.abs(self.grid.ijk[:, : len(index)] - index).sum(axis=1)
+        x, y, depth = self.grid.centres[steps == steps.min()].mean(axis=0).tolist()
+        return x, y, depth if len(index) == 3 else np.nan
 
     def spelling(self, key: str) -> str:
         """The model's own spelling of a key that a user wrote, if letter case means nothing to it."""
