@@ -1,13 +1,15 @@
 """The public names for plugins. The built-in components import nothing else from the framework."""
 
-from seismatch.api.component import Array, Component, InputFile, Settings
+from seismatch.api.component import Array, Arrays, Component, InputFile, Settings
 from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
 from seismatch.api.execution import Executor, Job, Queue
 from seismatch.api.grid import Grid, check_grid_size
 from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
 from seismatch.api.parameters import Parameter, Prior
-from seismatch.api.seismic import Arrays, Evidence, Reduced, Reduction, Residual, RockPhysics
+from seismatch.api.reduction import Reduced, Reduction
+from seismatch.api.residual import Evidence, Residual
+from seismatch.api.rock_physics import RockPhysics
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
 from seismatch.api.updating import Ensemble, Gain, Localization, Problem, Step, Taper, Updater

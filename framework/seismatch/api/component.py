@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, PrivateAttr, ValidationInfo
 
 Array = NDArray[Any]
+Arrays = Mapping[str, Array]
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:

@@ -15,7 +15,9 @@ from seismatch.api.execution import Executor
 from seismatch.api.grid import Grid
 from seismatch.api.observations import ObservationReader
 from seismatch.api.parameters import Prior
-from seismatch.api.seismic import Reduction, Residual, RockPhysics
+from seismatch.api.reduction import Reduction
+from seismatch.api.residual import Residual
+from seismatch.api.rock_physics import RockPhysics
 from seismatch.api.simulation import Member, Simulator
 from seismatch.api.updating import Localization, Updater
 

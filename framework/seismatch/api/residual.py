@@ -1,24 +1,12 @@
-"""From cell states to reduced seismic data: rock physics, residual and reduction."""
+"""Residuals: a learned correction to the cell attributes that the rock physics predicts."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
 from numpy.random import Generator
 
-from seismatch.api.component import Array, Component
-
-Arrays = Mapping[str, Array]
-
-
-class RockPhysics(Component):
-    needs: ClassVar[frozenset[str]] = frozenset({"porosity", "pressure", "water_saturation"})
-    """The states that it cannot do without."""
-    gives: ClassVar[frozenset[str]] = frozenset({"vp", "vs", "density", "impedance"})
-
-    @abstractmethod
-    def elastic(self, states: Arrays) -> Arrays:
-        """The attributes in `gives`, in SI units, from states that broadcast to (times, cells)."""
+from seismatch.api.component import Array, Arrays, Component
 
 
 class Evidence(Protocol):
@@ -63,37 +51,3 @@ class Residual(Component):
     @abstractmethod
     def correction(self, fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
         """One member's correction at each point. Inputs and result are one-dimensional."""
-
-
-class Reduced(Protocol):
-    """A linear map, frozen on one observed survey."""
-
-    errors: Array
-    """One standard deviation per kept coefficient."""
-    noise: Array
-    """One standard deviation per point: the stated errors, or else an estimate."""
-
-    def apply(self, values: Array) -> Array:
-        """From (points,) to (coefficients,)."""
-
-    def restore(self, coefficients: Array) -> Array:
-        """The values at the points that these coefficients stand for."""
-
-
-class Reduction(Component):
-    @abstractmethod
-    def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
-        """`points` is a mask (layers, ny, nx); `observed` and `errors` have one value for each True.
-
-        Raise InputError if errors are needed and not given.
-        """
-
-    def fit_repeated(
-        self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
-    ) -> Reduced:
-        """Called in place of `fit` for the mean of several absolute surveys.
-
-        `other` stands for a second shooting of it, NaN where unknown. The geology cancels in their
-        difference, which therefore shows the noise.
-        """
-        return self.fit(points, observed, errors)
