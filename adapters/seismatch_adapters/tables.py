@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seismatch.api import Fault, InputError
-from seismatch_adapters.grid_files.properties import reading
+from seismatch_adapters.user_files import read_text, reading
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 500_000
@@ -23,14 +23,14 @@ SEPARATORS = ",;\t| "
 WORKBOOKS = (".xlsx", ".xlsm")
 UNIT = re.compile(r"[(\[](.*)[)\]]$|(%)$")
 
-Cell = str | float | datetime
+TableCell = str | float | datetime
 """Only a workbook has cells that are not text."""
-Rows = Iterator[tuple[int, list[Cell]]]
+NumberedRows = Iterator[tuple[int, list[TableCell]]]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str
-    cells: dict[str, Cell]
+    cells: dict[str, TableCell]
     """By column. An empty cell is ""."""
 
 
@@ -38,23 +38,23 @@ class Row(NamedTuple):
 class Table:
     units: dict[str, str]
     """Each known column that is present, with what its heading says in brackets."""
-    rows: list[Row]
+    rows: list[TableRow]
     separator: str
     """Empty for a workbook."""
     notes: list[Fault]
     """Lines of text among the rows."""
 
-    def column(self, name: str) -> list[Cell]:
+    def column(self, name: str) -> list[TableCell]:
         return [row.cells.get(name, "") for row in self.rows]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Columns:
     headings: Mapping[str, Sequence[str]]
     """For each column, its possible headings in lower case, with letters only. The first is preferred."""
     required: Sequence[str]
 
-    def match(self, cells: Sequence[Cell]) -> dict[str, list[int]]:
+    def match(self, cells: Sequence[TableCell]) -> dict[str, list[int]]:
         written = [re.sub(r"[\W_]", "", UNIT.sub("", str(cell)[:100])).casefold() for cell in cells]
         found = {}
         for column, names in self.headings.items():
@@ -64,7 +64,7 @@ class Layout:
         return found
 
 
-def read_table(path: Path, layout: Layout, sheet: str | None = None) -> Table:
+def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
     """The rows under the first line that holds the required headings. Other columns are ignored."""
     workbook = path.suffix.lower() in WORKBOOKS
     if sheet is not None and not workbook:
@@ -73,37 +73,30 @@ def read_table(path: Path, layout: Layout, sheet: str | None = None) -> Table:
         sources = _sheets(path, sheet) if workbook else _splittings(path)
         headers = {}
         for name, rows in sources.items():
-            headers[name] = _header(rows, layout)
-            if not workbook and not _missing(headers[name][1], layout):
+            headers[name] = _header(rows, columns)
+            if not workbook and not _missing(headers[name][1], columns):
                 break
-        complete = [name for name, (_, cells) in headers.items() if not _missing(cells, layout)]
+        complete = [name for name, (_, cells) in headers.items() if not _missing(cells, columns)]
         if not complete:
-            closest = min((_missing(cells, layout) for _, cells in headers.values()), key=len)
+            closest = min((_missing(cells, columns) for _, cells in headers.values()), key=len)
             message = f"found no column {' or '.join(closest)}. One of the first {TITLE_ROWS} rows must name"
-            raise InputError(f"{message} the columns {', '.join(layout.required)}", str(path))
+            raise InputError(f"{message} the columns {', '.join(columns.required)}", str(path))
         if workbook and len(complete) > 1:
             message = f"the sheets {', '.join(complete)} all hold such a table: say which with `sheet`"
             raise InputError(message, str(path))
         name = complete[0]
         origin = f"{path}[{name}]" if workbook else str(path)
-        return _body(origin, headers[name], sources[name], layout, "" if workbook else name)
+        return _body(origin, headers[name], sources[name], columns, "" if workbook else name)
 
 
-def read_text(path: Path) -> str:
-    text = path.read_text("utf-8-sig", "replace")
-    if "\0" in text.rstrip("\0"):
-        raise InputError("this is not UTF-8 text. Save it as UTF-8, or a table as .xlsx", str(path))
-    return text.rstrip("\0\x1a")
-
-
-def _splittings(path: Path) -> dict[str, Rows]:
+def _splittings(path: Path) -> dict[str, NumberedRows]:
     text = read_text(path).rstrip(SEPARATORS + "\n")
     if text.count("\n") > MAX_ROWS + TITLE_ROWS:
         raise InputError(f"a table may have at most {MAX_ROWS:,} rows", str(path))
     return {separator: _lines(text, separator) for separator in SEPARATORS}
 
 
-def _lines(text: str, separator: str) -> Rows:
+def _lines(text: str, separator: str) -> NumberedRows:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
@@ -111,7 +104,7 @@ def _lines(text: str, separator: str) -> Rows:
         line = reader.line_num + 1
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
+def _sheets(path: Path, wanted: str | None) -> dict[str, NumberedRows]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -124,7 +117,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
             raise InputError(f"a table may have at most {MAX_ROWS:,} rows", str(path))
     with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    sheets: dict[str, Rows] = {}
+    sheets: dict[str, NumberedRows] = {}
     for sheet in book.worksheets:
         if wanted is None or sheet.title.casefold() == wanted.casefold():
             # Some programs state a size that is too small, which would cut the table short.
@@ -138,7 +131,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
     return sheets
 
 
-def _cell(cell: object) -> Cell:
+def _cell(cell: object) -> TableCell:
     value = getattr(cell, "value", None)
     if isinstance(value, datetime):
         return value
@@ -148,27 +141,29 @@ def _cell(cell: object) -> Cell:
     return "" if value is None else str(value).strip()
 
 
-def _missing(cells: Sequence[Cell], layout: Layout) -> list[str]:
-    found = layout.match(cells[:MAX_COLUMNS])
-    return [column for column in layout.required if column not in found]
+def _missing(cells: Sequence[TableCell], columns: Columns) -> list[str]:
+    found = columns.match(cells[:MAX_COLUMNS])
+    return [column for column in columns.required if column not in found]
 
 
-def _header(rows: Rows, layout: Layout) -> tuple[int, list[Cell]]:
+def _header(rows: NumberedRows, columns: Columns) -> tuple[int, list[TableCell]]:
     """The row that comes closest to being the header. If it is one, `rows` goes on right after it."""
-    best: tuple[int, list[Cell]] = (0, [])
+    best: tuple[int, list[TableCell]] = (0, [])
     for line, cells in islice(rows, TITLE_ROWS):
-        if not _missing(cells, layout):
+        if not _missing(cells, columns):
             return line, cells
-        best = min(best, (line, cells), key=lambda row: len(_missing(row[1], layout)))
+        best = min(best, (line, cells), key=lambda row: len(_missing(row[1], columns)))
     return best
 
 
-def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layout, separator: str) -> Table:
+def _body(
+    origin: str, header: tuple[int, list[TableCell]], rows: NumberedRows, columns: Columns, separator: str
+) -> Table:
     headings = _trimmed(header[1])
     if len(headings) > MAX_COLUMNS:
         raise InputError(f"a table may have at most {MAX_COLUMNS} columns", f"{origin}:{header[0]}")
     positions, units = {}, {}
-    for column, (position, *others) in layout.match(headings).items():
+    for column, (position, *others) in columns.match(headings).items():
         if others:
             message = f"both {headings[position]!r} and {headings[others[0]]!r} could be the column {column}"
             raise InputError(message, f"{origin}:{header[0]}")
@@ -182,13 +177,13 @@ def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layou
             continue
         if separator and (problem := _misfit(cells, len(headings), separator)):
             faults.append(Fault(problem, place))
-        elif line == header[0] + 1 and _is_units(cells, positions[layout.required[0]]):
+        elif line == header[0] + 1 and _is_units(cells, positions[columns.required[0]]):
             units |= {c: str(cells[n]).strip("()[]") for c, n in positions.items() if cells[n : n + 1]}
         elif len(cells) == 1:
             table.notes.append(Fault(f"a line of text, with no data: {str(cells[0])[:60]!r}", place))
         else:
             cells += [""] * (len(headings) - len(cells))
-            table.rows.append(Row(place, {column: cells[n] for column, n in positions.items()}))
+            table.rows.append(TableRow(place, {column: cells[n] for column, n in positions.items()}))
         if len(table.rows) + len(table.notes) + len(faults) > MAX_ROWS:
             raise InputError(f"a table may have at most {MAX_ROWS:,} rows", origin)
     if faults or not table.rows:
@@ -196,13 +191,13 @@ def _body(origin: str, header: tuple[int, list[Cell]], rows: Rows, layout: Layou
     return table
 
 
-def _is_units(cells: list[Cell], key: int) -> bool:
+def _is_units(cells: list[TableCell], key: int) -> bool:
     """Whether a row under the header has no key, and no cell that could be a number or a date."""
     numeric = any(re.match(r"[+.-]?\d", str(cell)) for cell in cells)
     return not numeric and cells[key : key + 1] in ([], [""], ["-"])
 
 
-def _misfit(cells: list[Cell], columns: int, separator: str) -> str:
+def _misfit(cells: list[TableCell], columns: int, separator: str) -> str:
     if len(cells) > columns:
         hint = ". A decimal comma needs quotes, or semicolons between the columns" * (separator == ",")
         return f"this row has {len(cells)} cells, and the header {columns}{hint}"
@@ -215,13 +210,13 @@ def _misfit(cells: list[Cell], columns: int, separator: str) -> str:
     return ""
 
 
-def _trimmed(cells: list[Cell]) -> list[Cell]:
+def _trimmed(cells: list[TableCell]) -> list[TableCell]:
     while cells and cells[-1] == "":
         cells.pop()
     return cells
 
 
-def _rejoined(cells: list[Cell], columns: int) -> list[Cell]:
+def _rejoined(cells: list[TableCell], columns: int) -> list[TableCell]:
     """Mends a key such as BPR:1,2,3 that was typed without quotes."""
     if len(cells) > columns:
         for n in range(min(columns, len(cells) - 2)):

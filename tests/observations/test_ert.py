@@ -1,6 +1,11 @@
+from dataclasses import replace
+from math import nan
+
+import numpy as np
 import pytest
 
-from seismatch.api import InputError, Model
+from seismatch.api import Grid, InputError, Model
+from support import shared_data
 
 TABLE = "keyword,well,value,error,date\nWOPR,P1,4200,400,2001-03-01\nWBHP,P2,250.5,2,2001-04-01\n"
 CURRENT = """
@@ -93,9 +98,39 @@ def test_no_statement_is_skipped_silently(read, kind):
     assert len(data.keys) == 2 and kind in str(data.set_aside[0])
 
 
-def test_localization_is_reported_as_unused(read):
-    data = read(summary("DAYS=1; VALUE=1; ERROR=1; LOCALIZATION { EAST=1; NORTH=2; RADIUS=3; };"), "ert")
-    assert data.values.tolist() == [1] and "LOCALIZATION" in data.set_aside[0].message
+def test_localization_gives_positions_and_radii_in_metres(read, model):
+    text = CURRENT + "".join(
+        summary(f"DAYS=1; VALUE=1; ERROR=1; LOCALIZATION {{ EAST=100; NORTH=200; {radius} }};")
+        for radius in ("RADIUS=500;", "")
+    )
+    assert read(CURRENT, "ert").positions is None
+    for metres in (1, 0.3048):
+        model.grid = replace(Grid.regular((3, 3, 1)), metres_per_unit=metres)
+        data = read(text, "ert")
+        np.testing.assert_allclose(data.positions / metres, [[nan] * 3] * 2 + [[100, 200, nan]] * 2)
+        np.testing.assert_allclose(data.radii / metres, [nan, nan, 500, 3000])
+        assert not data.set_aside
+
+
+def test_the_wells_of_a_summary_table_are_located(read, tmp_path):
+    (tmp_path / "t.csv").write_text(TABLE + "FOPR,,1,1,2001-04-01\nWWCT:P1,,1,1,2001-04-01")
+    text = """SUMMARY { VALUES = t.csv;
+        WELL P1 { LOCALIZATION { EAST=1; NORTH=2; RADIUS=3; }; BREAKTHROUGH { KEY=WWCT; }; };
+        WELL P9 { LOCALIZATION { EAST=4; NORTH=5; }; }; };"""
+    with pytest.raises(InputError, match=r"BREAKTHROUGH is not read.*leave_out"):
+        read(text, "ert")
+    data = read(text, "ert", leave_out=["BREAKTHROUGH_OBSERVATION"])
+    np.testing.assert_array_equal(data.positions[:, 1], [2, nan, nan, 2])
+    np.testing.assert_array_equal(data.radii, [3, nan, nan, 3])
+    assert len(data.set_aside) == 2 and "WELL P9 has no data" in data.set_aside[1].message
+
+
+def test_drogon(reader):
+    path = shared_data("drogon/observations/drogon_wbhp_rft_wct_gor_tracer_plt_local.obs")
+    data = reader("ert", file=path, leave_out=["RFT_OBSERVATION"]).read(Model(), False)
+    assert data.keys[0] == "WOPRL__1:A3" and len(data.set_aside) == 1
+    np.testing.assert_array_equal(data.positions[0], [462753.44, 5932869.64, nan])
+    assert np.isfinite(data.radii).sum() == path.read_text().count("LOCALIZATION {")
 
 
 @pytest.mark.parametrize(
@@ -113,6 +148,9 @@ def test_localization_is_reported_as_unused(read):
         (summary("DAYS=1; VALUE=1; VALUE=2; ERROR=1;"), "VALUE twice"),
         (summary("DAYS=1; VALUE=1 ERROR=1;"), "expected KEY = value"),
         (summary("DAYS=1; VALUE=1; ERROR=1; SEGMENT s { START=1; };"), "SEGMENT s is not read"),
+        (summary("DAYS=1; VALUE=1; ERROR=1; LOCALIZATION { EAST=1; };"), "NORTH is missing"),
+        (summary("DAYS=1; VALUE=1; ERROR=1; LOCALIZATION { EAST=1; NORTH=1; RADIUS=0; };"), "above 0"),
+        (summary("DAYS=1; VALUE=1; ERROR=1; LOCALIZATION { EAST=1; NORTH=1; RANGE=9; };"), "RANGE has no"),
         ("SUMMARY_OBSERVATION a { KEY=A;", "no closing }"),
         ("HISTORY_OBSERVATION WOPR:P1\nHISTORY_OBSERVATION WOPR:P2;", "Is a ;"),
         ("HISTORY_OBSERVATION WGPR:P1;", "no history of WGPR:P1"),

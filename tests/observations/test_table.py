@@ -170,12 +170,20 @@ def test_all_faults_come_at_once(read):
         (HEADER + ",,[psi],\nWBHP:P1,2001-07-16,3000,1", "psi.*BARSA"),
         ("key,date,value,error,error_mode\nA,2001-07-16,3000,0.1,REL", "no error modes"),
         ("key,well,date,value,error\nWOPR:P1,P2,2001-07-16,1,1", "another well"),
-        (CLEAN.encode("utf-16").decode("latin-1"), "UTF-8"),
     ],
 )
 def test_tables_that_cannot_be_trusted(read, text, cause):
     with pytest.raises(InputError, match=f"obs.txt.*{cause}"):
         read(text)
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1)])
+@pytest.mark.parametrize("use", ["table", "ert"])
+def test_text_that_is_not_utf8_is_refused(reader, model, tmp_path, use, encoding, line):
+    text = HEADER + "WOPR:Ø-1,2001-07-16,1,1\nWOPR:Å-1,2001-07-16,2,1"
+    (tmp_path / "obs.txt").write_text(text, encoding)
+    with pytest.raises(InputError, match=f"obs.txt:{line}: this is not UTF-8"):
+        reader(use, file="obs.txt").read(model, False)
 
 
 def test_limits(read, reader, model, tmp_path, monkeypatch):

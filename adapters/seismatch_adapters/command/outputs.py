@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from seismatch.api import Array, DateOrder, InputError, Series, SimulationError, format_time, parse_time
-from seismatch_adapters.observations.cells import Dates, Decimal, Numbers, is_blank
-from seismatch_adapters.tables import Layout, Table, read_table
+from seismatch_adapters.observations.table_cells import DateReader, DecimalMark, NumberReader, is_blank
+from seismatch_adapters.tables import Columns, Table, read_table
 
 RESPONSES, STATES = "responses.csv", "states.npz"
 HEADINGS = {"key": ("key", "keyword", "vector"), "date": ("date", "datetime", "time"), "value": ("value",)}
-LAYOUT = Layout(HEADINGS, tuple(HEADINGS))
+COLUMNS = Columns(HEADINGS, tuple(HEADINGS))
 CLOCK_SLACK_SECONDS = 2.0
 
 # Each run is a fork, which would compile these patterns and load this codec afresh.
-LAYOUT.match(["key"])
+COLUMNS.match(["key"])
 parse_time("2000-01-01")
 codecs.lookup("utf-8-sig")
 
@@ -30,12 +30,12 @@ def refuse_stale(path: Path, started: float) -> None:
 
 
 def read_responses(
-    path: Path, wanted: Collection[str], order: DateOrder | None = None, decimal: Decimal | None = None
+    path: Path, wanted: Collection[str], order: DateOrder | None = None, decimal: DecimalMark | None = None
 ) -> dict[str, Series]:
     """All series in the file. Wanted keys match in any letter case, and keep the wanted spelling."""
     _require(path)
     try:
-        table = read_table(path, LAYOUT)
+        table = read_table(path, COLUMNS)
     except InputError as error:
         raise SimulationError(str(error.faults[0]).replace(str(path), path.name)) from None
     answered = _key_matcher({str(key) for key in table.column("key")}, wanted)
@@ -76,10 +76,10 @@ def read_states(path: Path) -> tuple[dict[str, Array], Array | None]:
 
 
 def _rows(
-    table: Table, order: DateOrder | None, decimal: Decimal | None
+    table: Table, order: DateOrder | None, decimal: DecimalMark | None
 ) -> Iterator[tuple[str, str, np.datetime64, float]]:
     """Place, key, time and value. A row with no value was cut short, and counts as missing."""
-    dates, number = Dates(table.column("date"), order), _number_reader(table, decimal)
+    dates, number = DateReader(table.column("date"), order), _number_reader(table, decimal)
     time_of = cache(lambda cell: np.datetime64(dates.read(cell), "s"))
     for place, cells in table.rows:
         if cells["value"] != "":
@@ -89,12 +89,12 @@ def _rows(
                 raise SimulationError(f"{Path(place).name}: {error}") from None
 
 
-def _number_reader(table: Table, decimal: Decimal | None) -> Callable[[str], float]:
+def _number_reader(table: Table, decimal: DecimalMark | None) -> Callable[[str], float]:
     """In a program's output, a point is a decimal point unless there are commas too."""
     cells = table.column("value")
     if decimal != "comma" and not any("," in str(cell) for cell in cells):
         return _number
-    numbers = Numbers({"value": cells}, table.separator, decimal)
+    numbers = NumberReader({"value": cells}, table.separator, decimal)
     return lambda cell: numbers.read(cell, "value")
 
 

@@ -40,7 +40,7 @@ from seismatch_adapters.command.outputs import (
     read_states,
     refuse_stale,
 )
-from seismatch_adapters.observations.cells import Decimal
+from seismatch_adapters.observations.table_cells import DecimalMark
 
 INTERPRETER = re.compile(r"(python|pypy|perl|ruby|julia|node|octave|Rscript|(ba|da|z|k|t?c)?sh)[\d.]*")
 SCRIPT = re.compile(r"[^=]*\.(py|sh|bash|pl|rb|jl|js|m|r|awk)", re.IGNORECASE)
@@ -84,7 +84,7 @@ class Command(Simulator):
     """Output files of one number a line, by name. Line n, counted from 0, answers the key `name:n`."""
     date_order: DateOrder | None = None
     """How to read 01/02/2003 in responses.csv, if no other date there shows it."""
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
     """The decimal mark of 1,234 in responses.csv, if nothing else there shows it."""
     grid: Box | None = None
     """The cells, for fields (fields.npz) and seismic data (states.npz)."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from seismatch.api import Array, Grid, InputError
+from seismatch_adapters.user_files import read_text
 
 KEYWORD = re.compile(r"^[ \t]*(?!(?:nan|inf)\b)([A-Z_][\w+-]*)", re.MULTILINE | re.IGNORECASE)
 WITHOUT_DATA = {"ECHO", "NOECHO", "ENDBOX", "GRID", "EDIT", "END"}
@@ -19,7 +20,7 @@ WIDEST_VALUE = 140
 
 def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> Array:
     """The values of the keyword that `choose` picks, in the file's order. Defaulted ones are NaN."""
-    text = re.sub(r"--.*", "", path.read_text("utf-8-sig", "replace"))
+    text = re.sub(r"--.*", "", read_text(path))
     text = re.sub(r"/.*", "/", text)
     spans, position = {}, 0
     while found := KEYWORD.search(text, position):

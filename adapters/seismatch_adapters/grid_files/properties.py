@@ -1,7 +1,6 @@
 """Reads one property of the cells from a file in any of the known formats."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from seismatch.api import Array, Grid, InputError
 from seismatch_adapters.grid_files.grdecl import read_grdecl
 from seismatch_adapters.grid_files.roff import read_roff
+from seismatch_adapters.user_files import reading
 
-MAX_BYTES = 2_000_000_000
 MARKERS = (9999900.0, -9999900.0, -999.25, -999.0, -9999.0, -99999.0)
 HUGE = 1e29
 GEOMETRY = {"SPECGRID", "DIMENS", "COORD", "ZCORN", "COORDSYS", "MAPAXES", "MAPUNITS", "GRIDUNIT", "GDORIENT"}
@@ -22,19 +21,6 @@ NUMPY_SUFFIXES = (".npy", ".npz")
 def undefined(values: Array) -> Array:
     """Where values are NaN, or a number that programs write for "no value"."""
     return ~(np.abs(values) < HUGE) | np.isin(values, MARKERS)
-
-
-@contextmanager
-def reading(path: Path, form: str, limit: int = MAX_BYTES) -> Iterator[None]:
-    """Refuses an oversized file, and blames the file for whatever a library raises on it."""
-    if path.stat().st_size > limit:
-        raise InputError(f"a {form} file may have at most {limit:,} bytes", str(path))
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"this cannot be read as a {form} file ({error})", str(path)) from error
 
 
 def chooser(path: Path, name: str | None, usual: str = "") -> Callable[[list[str]], str]:

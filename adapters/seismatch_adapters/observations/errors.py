@@ -38,7 +38,7 @@ def _bare_number(value: Any) -> Any:
     return {"absolute": value} if isinstance(value, int | float | str) else value
 
 
-Error = Annotated[ErrorModel, BeforeValidator(_bare_number, json_schema_input_type=float | ErrorModel)]
+StatedError = Annotated[ErrorModel, BeforeValidator(_bare_number, json_schema_input_type=float | ErrorModel)]
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -52,9 +52,9 @@ def zero_error(what: str, cure: str = "give the error a `floor`") -> str:
 class SeriesReader(ObservationReader):
     """A reader whose errors may come from the case."""
 
-    error: Error | None = None
+    error: StatedError | None = None
     """For data with no error of their own: a number, `{absolute: 5}` or `{relative: 0.1, floor: 50}`."""
-    errors: dict[str, Error] = {}
+    errors: dict[str, StatedError] = {}
     """The same by key or pattern, such as `WGPR:*`. The first that matches applies, and otherwise `error`."""
 
     def error_model(self, key: str) -> ErrorModel | None:

@@ -1,7 +1,7 @@
 """Observations in ERT's format, both the current dialect and the older one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -23,11 +23,12 @@ from seismatch.api import (
 )
 from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.errors import zero_error
-from seismatch_adapters.observations.ert_syntax import Block, number, parse, uncommented_lines
-from seismatch_adapters.observations.rows import MAX_DATA, Rows
+from seismatch_adapters.observations.ert_syntax import Statement, number, parse, uncommented_lines
 from seismatch_adapters.observations.scheduled import simulated_key
+from seismatch_adapters.observations.series_builder import MAX_DATA, NOWHERE, Location, SeriesBuilder
 from seismatch_adapters.observations.table import HEADINGS, TableReader
-from seismatch_adapters.tables import Layout, read_table
+from seismatch_adapters.observations.units import metres_per_map_unit
+from seismatch_adapters.tables import Columns, read_table
 
 TIME_KEYS = ("DATE", "DAYS", "HOURS", "RESTART")
 ERROR_KEYS = ("ERROR", "ERROR_MODE", "ERROR_MIN")
@@ -35,6 +36,9 @@ FILE_KEYS = ("VALUES", "OBS_FILE", "INDEX_FILE")
 SECONDS = {"DAYS": 86_400, "HOURS": 3_600, "RESTART": 86_400}
 LONGEST_SPAN = 1e11
 NOMINAL_START = np.datetime64("1970-01-01", "s")
+DEFAULT_RADIUS = 3000.0
+"""That of ERT 26, for a LOCALIZATION with no RADIUS."""
+PARTS = {("SUMMARY", "WELL"), ("HISTORY_OBSERVATION", "SEGMENT")}
 REPLACEMENTS = {
     "RFT_OBSERVATION": "Put its pressures in a `table`, with keys such as RFT:WELL:i,j,k",
     "BLOCK_OBSERVATION": "Put its values in a `table`, with keys such as BPR:i,j,k",
@@ -54,26 +58,25 @@ class Ert(ObservationReader):
     """Types or names of statements to set aside, such as `RFT_OBSERVATION`."""
 
     def files(self) -> list[Path]:
-        blocks = parse(self.file)
-        named = (block.values[key] for block in blocks for key in FILE_KEYS if key in block.values)
+        statements = parse(self.file)
+        named = (
+            statement.values[key] for statement in statements for key in FILE_KEYS if key in statement.values
+        )
         return [self.file, *filter(Path.is_file, (self.file.parent / name for name in dict.fromkeys(named)))]
 
     def read(self, model: Model, synthetic: bool) -> SeriesData:
         start = model.start if self.start is None else np.datetime64(self.start, "s")
         if model.start is not None and start != model.start:
             raise InputError(f"the model starts on {format_time(model.start)}", setting="start")
-        statements = Statements(self.file.parent, model, start, synthetic)
+        statements = StatementReader(self.file.parent, model, start, synthetic, self.leave_out)
         rows = statements.rows
-        for block in parse(self.file):
-            if block.kind in self.leave_out or block.name.upper() in self.leave_out:
-                rows.set_aside.append(Fault(f"{block} is left out, as the case asks", block.place))
-                continue
-            with rows.at(block.place, str(block)):
+        for statement in parse(self.file):
+            with rows.at(statement.place, str(statement)):
                 try:
-                    statements.read(block)
+                    statements.read(statement)
                 except InputError as error:
                     rows.faults += [
-                        Fault(fault.message, fault.place or block.place) for fault in error.faults
+                        Fault(fault.message, fault.place or statement.place) for fault in error.faults
                     ]
                     if len(rows.data) >= MAX_DATA:
                         break
@@ -81,68 +84,114 @@ class Ert(ObservationReader):
 
 
 @dataclass
-class Statements:
+class StatementReader:
     folder: Path
     model: Model
     start: np.datetime64 | None
     synthetic: bool
-    rows: Rows = field(default_factory=Rows)
+    leave_out: Collection[str]
+    rows: SeriesBuilder = field(default_factory=SeriesBuilder)
 
-    def read(self, block: Block) -> None:
+    def read(self, statement: Statement) -> None:
         readers = {
             "SUMMARY_OBSERVATION": self._summary,
             "SUMMARY": self._table,
             "HISTORY_OBSERVATION": self._history,
             "GENERAL_OBSERVATION": self._general,
         }
-        if block.kind not in readers:
-            advice = REPLACEMENTS.get(block.kind, f"The types that are read are {', '.join(readers)}")
+        if self._left_out(statement):
+            return
+        if statement.kind not in readers:
+            advice = REPLACEMENTS.get(statement.kind, f"The types that are read are {', '.join(readers)}")
             raise ValueError(f"this type is not read. {advice}. To go on without it, list it in `leave_out`")
-        self._review_parts(block)
-        readers[block.kind](block)
+        self._review_parts(statement)
+        readers[statement.kind](statement)
 
-    def _review_parts(self, block: Block) -> None:
-        for part in block.blocks:
-            if part.kind == "LOCALIZATION":
-                message = f"the LOCALIZATION of {block} is not used: the case's `localization` applies"
-                self.rows.set_aside.append(Fault(message, part.place))
-            elif (block.kind, part.kind) in (("SUMMARY", "WELL"), ("HISTORY_OBSERVATION", "SEGMENT")):
+    def _left_out(self, statement: Statement) -> bool:
+        # Inside a WELL block, ERT calls a BREAKTHROUGH_OBSERVATION just BREAKTHROUGH.
+        names = (statement.kind, f"{statement.kind}_OBSERVATION" * (statement.kind == "BREAKTHROUGH"))
+        if found := any(name and name in self.leave_out for name in (*names, statement.name.upper())):
+            self.rows.set_aside.append(Fault(f"{statement} is left out, as the case asks", statement.place))
+        return found
+
+    def _review_parts(self, statement: Statement) -> None:
+        for part in statement.parts:
+            if (statement.kind, part.kind) in PARTS:
                 if part.kind == "WELL" and part.values:
                     raise ValueError(f"{next(iter(part.values))} has no meaning in {part}")
                 self._review_parts(part)
-            else:
-                raise ValueError(f"{part} is not read inside {block.kind}")
+            elif part.kind == "LOCALIZATION" and statement.kind not in ("SEGMENT", "LOCALIZATION"):
+                self._review_parts(part)
+            elif not self._left_out(part):
+                advice = "To go on without it, list it in `leave_out`"
+                raise ValueError(f"{part} is not read inside {statement.kind}. {advice}")
 
-    def _add(self, key: str, time: np.datetime64, value: float, error: float, place: str) -> None:
+    def _location(self, statement: Statement, default: Location = NOWHERE) -> Location:
+        found = [part for part in statement.parts if part.kind == "LOCALIZATION"]
+        if not found or self._left_out(found[0]):
+            return default
+        if len(found) > 1:
+            raise ValueError(f"{statement} gives LOCALIZATION twice")
+        found[0].allow(("EAST", "NORTH", "RADIUS"))
+        east, north = found[0].number("EAST"), found[0].number("NORTH")
+        if (radius := found[0].number("RADIUS", DEFAULT_RADIUS)) <= 0:
+            raise ValueError(f"RADIUS must be above 0, not {radius:g}")
+        metres = metres_per_map_unit(self.model.grid) if self.model.grid else 1.0
+        return Location(east * metres, north * metres, radius * metres)
+
+    def _add(
+        self, key: str, time: np.datetime64, value: float, error: float, place: str, location: Location
+    ) -> None:
         if undefined(np.array(value)):
             self.rows.set_aside.append(Fault(f"{key} has no value on {format_time(time)}", place))
         else:
-            self.rows.add(key, time, value, error, place)
+            self.rows.add(key, time, value, error, place, location)
 
-    def _summary(self, block: Block) -> None:
-        block.allow(("KEY", "VALUE", *ERROR_KEYS, *TIME_KEYS))
-        key = self.model.spelling(re.sub(r"\s*([:,])\s*", r"\1", block.text("KEY")))
-        value, time = block.number("VALUE"), self._time(block)
-        self._add(key, time, value, _error(block, value, f"{key} on {format_time(time)}"), block.place)
+    def _summary(self, statement: Statement) -> None:
+        statement.allow(("KEY", "VALUE", *ERROR_KEYS, *TIME_KEYS))
+        key = self.model.spelling(re.sub(r"\s*([:,])\s*", r"\1", statement.text("KEY")))
+        value, time = statement.number("VALUE"), self._time(statement)
+        self._add(
+            key,
+            time,
+            value,
+            _error(statement, value, f"{key} on {format_time(time)}"),
+            statement.place,
+            self._location(statement),
+        )
 
-    def _table(self, block: Block) -> None:
-        block.allow(("VALUES",))
-        path = self._file(block, "VALUES")
-        table = read_table(path, Layout(HEADINGS, ("key", "date", "value", "error")))
+    def _table(self, statement: Statement) -> None:
+        statement.allow(("VALUES",))
+        path = self._file(statement, "VALUES")
+        table = read_table(path, Columns(HEADINGS, ("key", "date", "value", "error")))
         self.rows.set_aside += table.notes
         reader = TableReader(
             file=path, date_order="day_first", decimal="point" if table.separator == "," else None
         )
-        reader.add_rows(table, self.rows, self.model, self.synthetic)
+        wells = {part.name.casefold(): part for part in statement.parts if part.kind == "WELL"}
+        if len(wells) < sum(part.kind == "WELL" for part in statement.parts):
+            raise ValueError("two WELL blocks name the same well")
+        elsewhere = self._location(statement)
+        locations = {name: self._location(well, elsewhere) for name, well in wells.items()}
 
-    def _history(self, block: Block) -> None:
-        block.allow(ERROR_KEYS)
-        if not block.name:
+        def locate(key: str, well: str) -> Location:
+            name = (well or _well_of(key)).casefold()
+            wells.pop(name, None)
+            return locations.get(name, elsewhere)
+
+        reader.add_rows(table, self.rows, self.model, self.synthetic, locate)
+        self.rows.set_aside += [
+            Fault(f"{well} has no data in {path.name}", well.place) for well in wells.values()
+        ]
+
+    def _history(self, statement: Statement) -> None:
+        statement.allow(ERROR_KEYS)
+        if not statement.name:
             raise ValueError("it needs a key for its name, such as WOPR:P1")
-        key = self.model.spelling(simulated_key(block.name))
+        key = self.model.spelling(simulated_key(statement.name))
         times, values = self.model.history(key)
-        sources = [block] * len(times)
-        for segment in (part for part in block.blocks if part.kind == "SEGMENT"):
+        sources, location = [statement] * len(times), self._location(statement)
+        for segment in (part for part in statement.parts if part.kind == "SEGMENT"):
             segment.allow(("START", "STOP", *ERROR_KEYS))
             start, stop = segment.index("START"), segment.index("STOP")
             if start > stop:
@@ -154,64 +203,68 @@ class Statements:
         for time, value, source in zip(times, values.tolist(), sources, strict=True):
             if np.isfinite(value):
                 error = _error(source, value, f"{key} on {format_time(time)}", "RELMIN", 0.1)
-                self._add(key, time, value, error, source.place)
+                self._add(key, time, value, error, source.place, location)
         if shut := np.count_nonzero(~np.isfinite(values)):
             message = f"{key}: the well is shut, or has no record, at {shut} of {len(times)} reports"
-            self.rows.set_aside.append(Fault(message, block.place))
+            self.rows.set_aside.append(Fault(message, statement.place))
 
-    def _general(self, block: Block) -> None:
-        block.allow(("DATA", "OBS_FILE", "VALUE", "ERROR", "INDEX_LIST", "INDEX_FILE", *TIME_KEYS))
-        if "OBS_FILE" not in block.values:
-            pairs = [[block.number("VALUE"), block.number("ERROR")]]
-        elif block.values.keys() & {"VALUE", "ERROR"}:
+    def _general(self, statement: Statement) -> None:
+        statement.allow(("DATA", "OBS_FILE", "VALUE", "ERROR", "INDEX_LIST", "INDEX_FILE", *TIME_KEYS))
+        if "OBS_FILE" not in statement.values:
+            pairs = [[statement.number("VALUE"), statement.number("ERROR")]]
+        elif statement.values.keys() & {"VALUE", "ERROR"}:
             raise ValueError("give either OBS_FILE, or VALUE and ERROR")
-        elif not len(numbers := self._numbers(block, "OBS_FILE")) or len(numbers) % 2:
+        elif not len(numbers := self._numbers(statement, "OBS_FILE")) or len(numbers) % 2:
             raise ValueError(f"OBS_FILE must hold pairs of value and error, and has {len(numbers)} numbers")
         else:
             pairs = numbers.reshape(-1, 2).tolist()
-        if len(indices := self._indices(block, len(pairs))) != len(pairs):
+        if len(indices := self._indices(statement, len(pairs))) != len(pairs):
             raise ValueError(f"there are {len(indices)} indices for {len(pairs)} values")
-        name, time = block.text("DATA"), self._time(block, nominal=True)
+        name, time = statement.text("DATA"), self._time(statement, nominal=True)
+        location = self._location(statement)
         for index, (value, error) in zip(indices, pairs, strict=True):
-            self._add(f"{name}:{index}", time, value, error, block.place)
+            self._add(f"{name}:{index}", time, value, error, statement.place, location)
 
-    def _indices(self, block: Block, count: int) -> list[int]:
-        if "INDEX_LIST" in block.values and "INDEX_FILE" in block.values:
+    def _indices(self, statement: Statement, count: int) -> list[int]:
+        if "INDEX_LIST" in statement.values and "INDEX_FILE" in statement.values:
             raise ValueError("give either INDEX_LIST or INDEX_FILE")
-        if "INDEX_FILE" in block.values:
-            numbers = self._numbers(block, "INDEX_FILE")
+        if "INDEX_FILE" in statement.values:
+            numbers = self._numbers(statement, "INDEX_FILE")
             if (numbers < 0).any() or (numbers % 1).any():
                 raise ValueError("INDEX_FILE must hold whole numbers, 0 or more")
             indices = [int(index) for index in numbers]
         else:
-            indices = sorted(_listed(block.values.get("INDEX_LIST", f"0-{count - 1}")))
+            indices = sorted(_listed(statement.values.get("INDEX_LIST", f"0-{count - 1}")))
         if len(set(indices)) < len(indices):
             raise ValueError("an index is listed twice")
         return indices
 
-    def _file(self, block: Block, key: str) -> Path:
-        if not (path := self.folder / block.text(key)).is_file():
+    def _file(self, statement: Statement, key: str) -> Path:
+        if not (path := self.folder / statement.text(key)).is_file():
             raise ValueError(f"there is no file {path}")
         return path
 
-    def _numbers(self, block: Block, key: str) -> Array:
-        path = self._file(block, key)
+    def _numbers(self, statement: Statement, key: str) -> Array:
+        path = self._file(statement, key)
         lines = uncommented_lines(path)
         return np.array([number(word, f"{path.name}:{n}") for n, line in lines for word in line.split()])
 
-    def _time(self, block: Block, nominal: bool = False) -> np.datetime64:
+    def _time(self, statement: Statement, nominal: bool = False) -> np.datetime64:
         """General data need no calendar. With `nominal`, dates only keep their report steps apart."""
-        times = {key: self._time_by(block, key, nominal) for key in TIME_KEYS if key in block.values}
+        times = {key: self._time_by(statement, key, nominal) for key in TIME_KEYS if key in statement.values}
         if len(set(times.values())) > 1:
             raise ValueError(f"{' and '.join(times)} give different times")
         if not times and not nominal:
             raise ValueError(f"it needs one of {', '.join(TIME_KEYS)}")
         return next(iter(times.values()), NOMINAL_START if self.start is None else self.start)
 
-    def _time_by(self, block: Block, key: str, nominal: bool) -> np.datetime64:
+    def _time_by(self, statement: Statement, key: str, nominal: bool) -> np.datetime64:
         if key == "DATE":
-            return np.datetime64(parse_time(block.text(key), "day_first"), "s")
-        count, reports = block.index(key) if key == "RESTART" else block.number(key), self.model.report_times
+            return np.datetime64(parse_time(statement.text(key), "day_first"), "s")
+        count, reports = (
+            statement.index(key) if key == "RESTART" else statement.number(key),
+            self.model.report_times,
+        )
         if key == "RESTART" and count and reports is not None:
             if count > len(reports):
                 raise ValueError(f"RESTART is {count}, and the model has {len(reports)} report steps")
@@ -225,13 +278,21 @@ class Statements:
         return (NOMINAL_START if self.start is None else self.start) + np.timedelta64(round(seconds), "s")
 
 
-def _error(block: Block, value: float, what: str, mode: str = "ABS", default: float | None = None) -> float:
-    mode, error = block.values.get("ERROR_MODE", mode).upper(), block.number("ERROR", default)
+def _well_of(key: str) -> str:
+    """The well in the key of a well, a connection, a segment or an RFT pressure."""
+    mnemonic, *names = key.upper().split(":")
+    return names[0] if names and mnemonic.startswith(("W", "C", "S", "RFT")) else ""
+
+
+def _error(
+    statement: Statement, value: float, what: str, mode: str = "ABS", default: float | None = None
+) -> float:
+    mode, error = statement.values.get("ERROR_MODE", mode).upper(), statement.number("ERROR", default)
     if mode not in ("ABS", "REL", "RELMIN"):
         raise ValueError(f"ERROR_MODE must be ABS, REL or RELMIN, not {mode}")
     if mode == "ABS":
         return error
-    floor = block.number("ERROR_MIN", 0.1) if mode == "RELMIN" else 0.0
+    floor = statement.number("ERROR_MIN", 0.1) if mode == "RELMIN" else 0.0
     if min(error, floor) < 0:
         raise ValueError("ERROR and ERROR_MIN cannot be negative")
     if value == 0 and floor == 0:

@@ -7,8 +7,8 @@ from math import isfinite
 from pathlib import Path
 
 from seismatch.api import InputError
-from seismatch_adapters.grid_files.properties import reading
-from seismatch_adapters.tables import MAX_BYTES, read_text
+from seismatch_adapters.tables import MAX_BYTES
+from seismatch_adapters.user_files import read_text, reading
 
 MAX_NESTING = 4
 MAX_STATEMENTS = 500_000
@@ -17,12 +17,12 @@ TOKEN = re.compile(r"[{};=]|[^\s{};=]+")
 
 
 @dataclass
-class Block:
+class Statement:
     kind: str
     name: str
     place: str
     values: dict[str, str] = field(default_factory=dict)
-    blocks: list["Block"] = field(default_factory=list)
+    parts: list["Statement"] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}".strip()
@@ -60,9 +60,9 @@ def uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
     return ((n, line.partition("--")[0]) for n, line in enumerate(text.split("\n"), 1))
 
 
-def parse(path: Path) -> list[Block]:
-    top, statements = Block("", "", str(path)), 0
-    open_blocks, words, place = [top], list[str](), ""
+def parse(path: Path) -> list[Statement]:
+    top, statements = Statement("", "", str(path)), 0
+    unclosed, words, place = [top], list[str](), ""
     for line, text in uncommented_lines(path):
         for found in TOKEN.finditer(text):
             if not words:
@@ -76,37 +76,37 @@ def parse(path: Path) -> list[Block]:
             if statements > MAX_STATEMENTS:
                 raise InputError(f"a file may have at most {MAX_STATEMENTS:,} statements", place)
             if token == "{":
-                if len(open_blocks) > MAX_NESTING:
+                if len(unclosed) > MAX_NESTING:
                     raise InputError(f"braces may be nested at most {MAX_NESTING} deep", place)
-                open_blocks.append(_open(words, open_blocks[-1], place))
-            elif "=" in words and open_blocks[-1] is not top:
-                _assign(words, open_blocks[-1], place)
+                unclosed.append(_open(words, unclosed[-1], place))
+            elif "=" in words and unclosed[-1] is not top:
+                _assign(words, unclosed[-1], place)
             elif words:
-                _open(words, open_blocks[-1], place)
-            if token == "}" and open_blocks.pop() is top:
+                _open(words, unclosed[-1], place)
+            if token == "}" and unclosed.pop() is top:
                 raise InputError("this } closes nothing", f"{path}:{line}")
             words = []
-    if open_blocks[-1] is not top:
-        raise InputError(f"{open_blocks[-1]} has no closing }}", open_blocks[-1].place)
+    if unclosed[-1] is not top:
+        raise InputError(f"{unclosed[-1]} has no closing }}", unclosed[-1].place)
     if words:
         raise InputError(f"the file ends in {_shown(words)}, with no closing ;", place)
-    return top.blocks
+    return top.parts
 
 
-def _open(words: list[str], parent: Block, place: str) -> Block:
+def _open(words: list[str], parent: Statement, place: str) -> Statement:
     if not 1 <= len(words) <= 2 or "=" in words:
         message = f"expected a type and a name, and found {_shown(words)}"
         raise InputError(f"{message}. Is a ; or a brace missing, or the -- of a comment?", place)
-    parent.blocks.append(block := Block(words[0].upper(), "".join(words[1:]).strip("'\""), place))
-    return block
+    parent.parts.append(statement := Statement(words[0].upper(), "".join(words[1:]).strip("'\""), place))
+    return statement
 
 
-def _assign(words: list[str], block: Block, place: str) -> None:
+def _assign(words: list[str], statement: Statement, place: str) -> None:
     if len(words) < 3 or words[1] != "=" or "=" in words[2:]:
         raise InputError(f"expected KEY = value; and found {_shown(words)}", place)
-    if (key := words[0].upper()) in block.values:
-        raise InputError(f"{block} gives {key} twice", place)
-    block.values[key] = " ".join(words[2:]).strip("'\"")
+    if (key := words[0].upper()) in statement.values:
+        raise InputError(f"{statement} gives {key} twice", place)
+    statement.values[key] = " ".join(words[2:]).strip("'\"")
 
 
 def _shown(words: list[str]) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Array, Grid, InputError
-from seismatch_adapters.grid_files.properties import reading, undefined
+from seismatch_adapters.grid_files.properties import undefined
+from seismatch_adapters.user_files import reading
 
 MAP_FORMATS = {".gri": "irap_binary", ".irapbin": "irap_binary", ".zmap": "zmap_ascii", ".pmd": "petromod"}
 MAP_FORMATS |= dict.fromkeys((".irap", ".irapasc", ".fgr"), "irap_ascii") | {".ijxyz": "ijxyz"}

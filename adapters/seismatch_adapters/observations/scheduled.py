@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from seismatch.api import Array, Fault, InputError, Model, Series, SeriesData, Time
 from seismatch_adapters.observations.errors import ErrorModel, SeriesReader, matches
-from seismatch_adapters.observations.rows import MAX_DATA
+from seismatch_adapters.observations.series_builder import MAX_DATA
 
 DAY = 86_400
 

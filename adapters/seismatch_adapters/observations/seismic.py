@@ -30,7 +30,7 @@ from seismatch_adapters.grid_files.properties import (
     undefined,
 )
 from seismatch_adapters.observations import operators
-from seismatch_adapters.observations.errors import Error, zero_error
+from seismatch_adapters.observations.errors import StatedError, zero_error
 from seismatch_adapters.observations.sampling import CUBE_SUFFIXES, MAP_FORMATS, sample_cube, sample_map
 from seismatch_adapters.observations.units import FOOT, QUANTITIES
 
@@ -46,7 +46,7 @@ class SurveyFile(Settings):
     """A GRDECL, ROFF, npy or npz property, a SEG-Y cube, or an Irap or ZMAP map. A twin needs none."""
     property: str | None = None
     """The name to read in a file that holds several properties."""
-    error: Error | None = None
+    error: StatedError | None = None
     """This survey's error, in place of the data set's."""
     error_file: InputFile | None = None
     """One standard deviation per point, in a file like `file`."""
@@ -61,7 +61,7 @@ class SurveyFile(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SurveyPoints:
     """Where the data lie, before any mask."""
 
     grid: Grid
@@ -81,7 +81,7 @@ class Seismic(ObservationReader):
     """One entry a survey."""
     sign: Literal["monitor_minus_base", "base_minus_monitor"] | None = None
     """What the files of differences hold. There is no default, since both conventions are common."""
-    error: Error | None = None
+    error: StatedError | None = None
     """One standard deviation: a number, or `{relative: 0.05, floor: 1000}`. Wavelets can estimate it."""
     map_layers: tuple[PositiveInt, PositiveInt] | None = None
     """The data are maps of the thickness-weighted mean from this first to this last layer, counted from 1."""
@@ -156,18 +156,18 @@ class Seismic(ObservationReader):
             )
         return self.unit, scale
 
-    def _layout(self, grid: Grid) -> Layout:
+    def _layout(self, grid: Grid) -> SurveyPoints:
         if self.map_layers is None:
-            return Layout(grid, grid.active, operators.selection(np.arange(grid.size), grid.size))
+            return SurveyPoints(grid, grid.active, operators.selection(np.arange(grid.size), grid.size))
         first, last = self.map_layers
         if not first <= last <= grid.shape[2] or not grid.active[first - 1 : last].any():
             message = (
                 f"layers {first} to {last} must hold active cells, within the grid's {grid.shape[2]} layers"
             )
             raise InputError(message, setting="map_layers")
-        return Layout(grid, *operators.column_means(grid, first, last))
+        return SurveyPoints(grid, *operators.column_means(grid, first, last))
 
-    def _operator(self, layout: Layout, kept: Array) -> Any:
+    def _operator(self, layout: SurveyPoints, kept: Array) -> Any:
         grid, operator = layout.grid, layout.gather
         if self.vertical_resolution:
             metres, zero_outside = (
@@ -185,7 +185,7 @@ class Seismic(ObservationReader):
         return rows @ operator
 
     def _at_points(
-        self, path: Path, layout: Layout, name: str | None = None, zero_is_blank: bool = False
+        self, path: Path, layout: SurveyPoints, name: str | None = None, zero_is_blank: bool = False
     ) -> Array:
         grid, suffix = layout.grid, path.suffix.lower()
         if suffix in MAP_FORMATS:
@@ -209,7 +209,7 @@ class Seismic(ObservationReader):
             values = read_property(path, grid, name, self.attribute)
         return layout.gather @ np.where(zero_is_blank & (values == 0), np.nan, values)
 
-    def _kept(self, layout: Layout) -> Array:
+    def _kept(self, layout: SurveyPoints) -> Array:
         if self.mask is None:
             return np.ones(layout.gather.shape[0], bool)
         values = self._at_points(self.mask, layout)
@@ -219,7 +219,7 @@ class Seismic(ObservationReader):
             )
         return kept
 
-    def _values(self, index: int, layout: Layout, kept: Array, scale: float) -> Array:
+    def _values(self, index: int, layout: SurveyPoints, kept: Array, scale: float) -> Array:
         entry, quantity = self.surveys[index], QUANTITIES.get(self.attribute)
         if entry.file is None:
             message = "this survey has no file: name one, or list this data set under twin.data"
@@ -245,7 +245,7 @@ class Seismic(ObservationReader):
             raise InputError(f"{found} cannot be {what}. {hint}{advice}", str(entry.file))
         return -values if entry.base is not None and self.sign == "base_minus_monitor" else values
 
-    def _errors(self, index: int, layout: Layout, kept: Array, values: Array | None) -> Array | None:
+    def _errors(self, index: int, layout: SurveyPoints, kept: Array, values: Array | None) -> Array | None:
         """Also masks the values whose error is undefined."""
         entry = self.surveys[index]
         if entry.error_file is not None:

@@ -1,16 +1,17 @@
 """Well data from a CSV or xlsx table."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from math import isnan
 
 from seismatch.api import DateOrder, Fault, InputError, InputFile, Model, SeriesData, format_time
 from seismatch_adapters.grid_files.properties import HUGE, MARKERS
-from seismatch_adapters.observations.cells import Dates, Decimal, Numbers, is_blank
 from seismatch_adapters.observations.errors import SeriesReader, zero_error
-from seismatch_adapters.observations.rows import Rows
+from seismatch_adapters.observations.series_builder import NOWHERE, Location, SeriesBuilder
+from seismatch_adapters.observations.table_cells import DateReader, DecimalMark, NumberReader, is_blank
 from seismatch_adapters.observations.units import same_unit
-from seismatch_adapters.tables import Cell, Layout, Row, Table, read_table
+from seismatch_adapters.tables import Columns, Table, TableCell, TableRow, read_table
 
 HEADINGS = {
     "key": ("key", "keyword", "vector"),
@@ -39,26 +40,34 @@ class TableReader(SeriesReader):
     """The sheet to read, if several in a workbook hold such a table."""
     date_order: DateOrder | None = None
     """How to read 01/02/2003, if no other date in the table shows it."""
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
     """The decimal mark in 1,234 or 1.234, if nothing else in the table shows it."""
 
     def read(self, model: Model, synthetic: bool) -> SeriesData:
         required = ("key", "date") if synthetic else ("key", "date", "value")
-        table = read_table(self.file, Layout(HEADINGS, required), self.sheet)
+        table = read_table(self.file, Columns(HEADINGS, required), self.sheet)
         if "error" not in table.units and self.error is None and not self.errors:
             raise InputError("there is no column error: add it, or set `error` in the case", str(self.file))
-        rows = Rows(set_aside=table.notes)
+        rows = SeriesBuilder(set_aside=table.notes)
         self.add_rows(table, rows, model, synthetic)
         from_case = all(map(is_blank, table.column("error")))
         data = rows.finish(str(self.file), self.errors_for if from_case else None)
         self.check_patterns(data.keys)
         return data
 
-    def add_rows(self, table: Table, rows: Rows, model: Model, synthetic: bool) -> None:
-        numbers = Numbers(
+    def add_rows(
+        self,
+        table: Table,
+        rows: SeriesBuilder,
+        model: Model,
+        synthetic: bool,
+        locate: Callable[[str, str], Location] = lambda key, well: NOWHERE,
+    ) -> None:
+        """`locate` is given each row's key and its cell in the column `well`."""
+        numbers = NumberReader(
             {name: table.column(name) for name in ("value", "error")}, table.separator, self.decimal
         )
-        dates = Dates(table.column("date"), self.date_order)
+        dates = DateReader(table.column("date"), self.date_order)
         from_case = all(map(is_blank, table.column("error")))
         spelling, error_model, unit = cache(model.spelling), cache(self.error_model), cache(model.unit)
         for row in table.rows:
@@ -85,14 +94,14 @@ class TableReader(SeriesReader):
                 if relative and value == 0 and error == 0:
                     cure = "give the error a `floor`" if is_blank(cell) else "state an absolute error"
                     raise ValueError(zero_error(f"{key} on {format_time(time)}", cure))
-                rows.add(key, time, value, error, row.place)
+                rows.add(key, time, value, error, row.place, locate(key, _text(row.cells.get("well", ""))))
 
 
-def _text(cell: Cell) -> str:
+def _text(cell: TableCell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip("' ")
 
 
-def _key(row: Row) -> str:
+def _key(row: TableRow) -> str:
     key, well = _text(row.cells["key"]), _text(row.cells.get("well", ""))
     if not key:
         raise ValueError("this row has no key")
@@ -114,7 +123,7 @@ def _key(row: Row) -> str:
     return key
 
 
-def _check_meaning(row: Row, table: Table, key: str, expected: str) -> None:
+def _check_meaning(row: TableRow, table: Table, key: str, expected: str) -> None:
     """Refuses what would change the meaning of the numbers, if it were ignored."""
     if _text(row.cells.get("mode", "")).upper() not in ("", "ABS"):
         raise ValueError(

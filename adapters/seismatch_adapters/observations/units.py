@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Array
+from seismatch.api import Array, Grid
 
 FOOT = 0.3048
 SYNONYMS = [
@@ -27,6 +27,10 @@ def _plain(unit: str) -> str:
     for pattern, replacement in SYNONYMS:
         unit = re.sub(pattern, replacement, unit)
     return unit
+
+
+def metres_per_map_unit(grid: Grid) -> float:
+    return getattr(grid, "metres_per_map_unit", None) or grid.metres_per_unit
 
 
 def same_unit(one: str, other: str) -> bool:

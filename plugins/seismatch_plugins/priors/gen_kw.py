@@ -36,9 +36,15 @@ class GenKw(Prior):
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
         if self.file.stat().st_size > MAX_BYTES:
             raise InputError(f"a GEN_KW file may have at most {MAX_BYTES:,} bytes", str(self.file))
+        try:
+            text = self.file.read_text("utf-8-sig")
+        except UnicodeDecodeError as error:
+            number = error.object.count(b"\n", 0, error.start) + 1
+            message = "this is not UTF-8 text: save the file as UTF-8"
+            raise InputError(message, f"{self.file}:{number}") from None
         parameters: dict[str, Parameter] = {}
         faults = []
-        for number, line in enumerate(self.file.read_text("utf-8-sig", "replace").split("\n"), 1):
+        for number, line in enumerate(text.split("\n"), 1):
             if not (words := line.partition("--")[0].split()):
                 continue
             try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,18 +14,39 @@ MAX_DATA = 500_000
 MAX_FAULTS = 1000
 
 
+class Location(NamedTuple):
+    """Where a datum lies on the map, and the radius of its influence, in metres."""
+
+    x: float = np.nan
+    y: float = np.nan
+    radius: float = np.nan
+
+
+NOWHERE = Location()
+
+
 @dataclass
-class Rows:
+class SeriesBuilder:
     data: list[tuple[str, datetime | np.datetime64, float, float, str]] = field(default_factory=list)
+    locations: list[Location] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     set_aside: list[Fault] = field(default_factory=list)
 
-    def add(self, key: str, time: datetime | np.datetime64, value: float, error: float, place: str) -> None:
+    def add(
+        self,
+        key: str,
+        time: datetime | np.datetime64,
+        value: float,
+        error: float,
+        place: str,
+        location: Location = NOWHERE,
+    ) -> None:
         if not 0 < error < np.inf:
             raise ValueError(f"the error of {key} is a standard deviation and must be above 0, not {error:g}")
         if len(self.data) >= MAX_DATA:
             raise InputError(f"a data set may have at most {MAX_DATA:,} well data", place)
         self.data.append((key, time, value, error, place))
+        self.locations.append(location)
 
     @contextmanager
     def at(self, place: str, subject: str = "") -> Iterator[None]:
@@ -42,6 +64,8 @@ class Rows:
         if self.faults or not self.data:
             raise InputError(self.faults or [Fault("no data are left to use", place), *self.set_aside])
         keys, times, values, errors, places = (list(column) for column in zip(*self.data, strict=True))
+        x, y, radii = np.array(self.locations).T
+        located = not np.isnan(x).all()
         return SeriesData(
             keys,
             np.array(times, "datetime64[s]"),
@@ -50,4 +74,6 @@ class Rows:
             places,
             errors_for,
             self.set_aside,
+            positions=np.column_stack([x, y, np.full(len(x), np.nan)]) if located else None,
+            radii=radii if located else None,
         )

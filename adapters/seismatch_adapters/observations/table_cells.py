@@ -7,44 +7,44 @@ from math import isfinite, nan
 from typing import Literal
 
 from seismatch.api import AmbiguousDate, DateOrder, date_orders, parse_time
-from seismatch_adapters.tables import Cell
+from seismatch_adapters.tables import TableCell
 
-Decimal = Literal["point", "comma"]
+DecimalMark = Literal["point", "comma"]
 
 BLANKS = {"", "-", "--", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"}
 SIGN, EXPONENT = r"[+-]?", r"(?:[ed][+-]?\d+)?"
-FORMS: dict[Decimal, re.Pattern[str]] = {
+FORMS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(rf"{SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:[, ]\d{{3}})+)(?:\.\d*)?|\.\d+){EXPONENT}"),
     "comma": re.compile(rf"{SIGN}(?:(?:\d+|[1-9]\d{{0,2}}(?:[. ]\d{{3}})+)(?:,\d*)?|,\d+){EXPONENT}"),
 }
 PLAIN = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "'": " ", "’": " "})
-TO_PYTHON: dict[Decimal, dict[int, str | None]] = {
+TO_PYTHON: dict[DecimalMark, dict[int, str | None]] = {
     "point": str.maketrans({",": None, " ": None, "d": "e"}),
     "comma": str.maketrans({".": None, ",": ".", " ": None, "d": "e"}),
 }
 
 
-def is_blank(cell: Cell) -> bool:
+def is_blank(cell: TableCell) -> bool:
     return isinstance(cell, str) and cell.casefold() in BLANKS
 
 
-def _readings(text: str) -> dict[Decimal, float]:
+def _readings(text: str) -> dict[DecimalMark, float]:
     text = text.translate(PLAIN).strip().lower()
     if ("e" in text or "d" in text) and text.count(",") + text.count(".") == 1:
         # Nobody groups thousands before an exponent.
-        marks: list[Decimal] = ["comma" if "," in text else "point"]
+        marks: list[DecimalMark] = ["comma" if "," in text else "point"]
     else:
         marks = ["point", "comma"]
     return {mark: float(text.translate(TO_PYTHON[mark])) for mark in marks if FORMS[mark].fullmatch(text)}
 
 
-class Numbers:
+class NumberReader:
     def __init__(
-        self, columns: Mapping[str, Sequence[Cell]], separator: str, decimal: Decimal | None
+        self, columns: Mapping[str, Sequence[TableCell]], separator: str, decimal: DecimalMark | None
     ) -> None:
         self.stated, self.separator = decimal, separator
-        self.readings: dict[str, dict[Decimal, float]] = {}
-        self.proven: dict[str, set[Decimal]] = {}
+        self.readings: dict[str, dict[DecimalMark, float]] = {}
+        self.proven: dict[str, set[DecimalMark]] = {}
         for name, cells in columns.items():
             readings = {
                 text: _readings(text) for text in {c.removesuffix("%") for c in cells if isinstance(c, str)}
@@ -52,7 +52,7 @@ class Numbers:
             self.proven[name] = {mark for found in readings.values() if len(found) == 1 for mark in found}
             self.readings |= readings
 
-    def read(self, cell: Cell, what: str) -> float:
+    def read(self, cell: TableCell, what: str) -> float:
         """A cell of the column `what`. NaN for a blank. Raises ValueError."""
         if is_blank(cell):
             return nan
@@ -72,9 +72,9 @@ class Numbers:
         choices = f"{found['point']:.10g} (`decimal: point`) or {found['comma']:.10g} (`decimal: comma`)"
         raise ValueError(f"the {what} {cell!r} could be {choices}: set one")
 
-    def _settle(self, written: Decimal, column: str) -> Decimal | None:
+    def _settle(self, written: DecimalMark, column: str) -> DecimalMark | None:
         """The decimal mark of a number such as 1,234, whose one mark might also group thousands."""
-        hints = set[Decimal]().union(*self.proven.values())
+        hints = set[DecimalMark]().union(*self.proven.values())
         # Spreadsheets put semicolons between columns exactly where the comma is the decimal mark.
         if self.separator == ";" and written == "comma":
             hints.add("comma")
@@ -86,23 +86,23 @@ class Numbers:
         return hints.pop() if len(hints) == 1 and self.proven[column] else None
 
 
-class Dates:
-    def __init__(self, cells: Sequence[Cell], order: DateOrder | None) -> None:
+class DateReader:
+    def __init__(self, cells: Sequence[TableCell], order: DateOrder | None) -> None:
         proven = date_orders({cell for cell in cells if isinstance(cell, str)})
         self.mixed = order is None and len(proven) > 1
         self.order = order or (next(iter(proven)) if len(proven) == 1 else None)
         # A spreadsheet that expects the other order converts the dates that it can, and leaves the rest.
         converted = [cell for cell in cells if isinstance(cell, datetime)]
         self.swapped = bool(proven) and all(cell.day <= 12 for cell in converted)
-        self.known: dict[Cell, datetime] = {}
+        self.known: dict[TableCell, datetime] = {}
 
-    def read(self, cell: Cell) -> datetime:
+    def read(self, cell: TableCell) -> datetime:
         """Raises ValueError."""
         if cell not in self.known:
             self.known[cell] = self._parse(cell)
         return self.known[cell]
 
-    def _parse(self, cell: Cell) -> datetime:
+    def _parse(self, cell: TableCell) -> datetime:
         if cell == "":
             raise ValueError("this row has no date")
         if isinstance(cell, float) and not 1e7 < cell < 1e8:
