@@ -37,11 +37,15 @@ class Sand(RockPhysics):
     sand_density: float = Field(2650.0, ge=1000, le=6000)
     """Of the sand grains, in kg/m³."""
     clay_bulk_modulus: float = Field(21.0, ge=1, le=500)
-    """In GPa. The clay fraction of the solid is 1 − net-to-gross."""
+    """In GPa. Clay is the solid of the shale, which takes up 1 − net-to-gross of a cell."""
     clay_shear_modulus: float = Field(7.0, ge=0.1, le=500)
     """In GPa."""
     clay_density: float = Field(2580.0, ge=1000, le=6000)
     """In kg/m³."""
+    clay_fraction: float = Field(0.0, ge=0, le=1)
+    """The share of clay among the grains of the net rock."""
+    shale_porosity: float = Field(0.1, ge=0.001, le=0.8)
+    """Of the shale. Its pores hold brine, and production does not change them."""
 
     critical_porosity: float = Field(0.4, ge=0.05, le=0.9)
     """The porosity of the loose grain pack, as a fraction."""
@@ -87,17 +91,34 @@ class Sand(RockPhysics):
         def state(name: str, default: float | None = None) -> Array:
             return np.asarray(states[name] if default is None else states.get(name, default), np.float64)
 
-        porosity = np.clip(state("porosity"), POROSITY_MARGIN, 1 - POROSITY_MARGIN)
-        clay = 1 - np.clip(state("net_to_gross", 1.0), 0, 1)
-        pressure = state("pressure")
+        net_to_gross, pressure, depth = state("net_to_gross", 1.0), state("pressure"), state("depth")
+        # A deck may raise net-to-gross above 1 to add pore volume.
+        porosity = state("porosity") * np.maximum(net_to_gross, 1)
+        load = self.overburden_offset + depth * (self.overburden_gradient + depth * self.overburden_curvature)
+        effective = np.maximum(load * BAR - pressure, LEAST_EFFECTIVE_PRESSURE)
+        dissolved = state("dissolved_gas") if "dissolved_gas" in states else None
+        phases = self._phases(pressure, state("water_saturation"), state("gas_saturation", 0.0), dissolved)
+        net = self._rock(self.clay_fraction, porosity, effective, phases)
+
+        fixed = np.asarray(self.reference_pressure * BAR)
+        brine = fluids.brine(fixed, self.temperature, self.salinity * 1e-6)
+        shale = self._rock(1.0, np.asarray(self.shale_porosity), fixed, [(np.ones(()), brine)])
+        cell = rocks.backus(net, shale, 1 - np.clip(net_to_gross, 0, 1))
+
+        vp = np.sqrt(cell.p_modulus / cell.density)
+        density = np.broadcast_to(cell.density, vp.shape).copy()
+        return {"vp": vp, "vs": np.sqrt(cell.shear / density), "density": density, "impedance": density * vp}
+
+    def _rock(
+        self, clay: float, porosity: Array, effective: Array, phases: list[tuple[Array, fluids.Fluid]]
+    ) -> rocks.Rock:
+        porosity = np.clip(porosity, POROSITY_MARGIN, 1 - POROSITY_MARGIN)
         mineral = rocks.mineral_mix(
             rocks.Moduli(self.sand_bulk_modulus * GPA, self.sand_shear_modulus * GPA),
             rocks.Moduli(self.clay_bulk_modulus * GPA, self.clay_shear_modulus * GPA),
-            clay,
+            np.asarray(clay),
         )
-        dry = self._frame(mineral, porosity, pressure, state("depth"))
-        dissolved = state("dissolved_gas") if "dissolved_gas" in states else None
-        phases = self._phases(pressure, state("water_saturation"), state("gas_saturation", 0.0), dissolved)
+        dry = self._frame(mineral, porosity, effective)
 
         def p_modulus(fluid_bulk: Array) -> Array:
             return rocks.gassmann(dry.bulk, mineral.bulk, fluid_bulk, porosity) + 4 / 3 * dry.shear
@@ -108,14 +129,10 @@ class Sand(RockPhysics):
             modulus = np.reciprocal(sum(share / p_modulus(fluid.bulk) for share, fluid in phases))
         grains = self.sand_density + clay * (self.clay_density - self.sand_density)
         density = (1 - porosity) * grains + porosity * sum(share * fluid.density for share, fluid in phases)
-        vp = np.sqrt(modulus / density)
-        density = np.broadcast_to(density, vp.shape).copy()
-        return {"vp": vp, "vs": np.sqrt(dry.shear / density), "density": density, "impedance": density * vp}
+        return rocks.Rock(modulus, dry.shear, density)
 
-    def _frame(self, mineral: rocks.Moduli, porosity: Array, pressure: Array, depth: Array) -> rocks.Moduli:
+    def _frame(self, mineral: rocks.Moduli, porosity: Array, effective: Array) -> rocks.Moduli:
         reference = self.reference_pressure * BAR
-        load = self.overburden_offset + depth * (self.overburden_gradient + depth * self.overburden_curvature)
-        effective = np.maximum(load * BAR - pressure, LEAST_EFFECTIVE_PRESSURE)
         response = (effective / reference) ** self.pressure_exponent
         bulk, shear = rocks.hertz_mindlin(
             mineral, self.critical_porosity, self.coordination, self.shear_factor, reference

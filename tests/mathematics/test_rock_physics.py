@@ -58,7 +58,7 @@ def test_the_bubble_point_agrees_with_the_oracle():
 @pytest.mark.parametrize("shear_factor", [1.0, 0.4])
 def test_the_whole_chain_agrees_with_the_oracle(model, mixing, shear_factor):
     rng = np.random.default_rng(0)
-    porosity, sand = rng.uniform(0.02, 0.39, 200), rng.uniform(0.05, 0.95, 200)
+    porosity, sand = rng.uniform(0.02, 0.39, 200), np.full(200, 0.8)
     pressure, depth = rng.uniform(150, 400, 200) * BAR, rng.uniform(2300, 3000, 200)
     water, oil, gas = shares = rng.dirichlet([1, 1, 0.5], 200).T
     T, salinity, gravity, dissolved, critical, contacts = like(porosity, 80, 35_000, 0.7, 80, 0.4, 9)
@@ -85,9 +85,8 @@ def test_the_whole_chain_agrees_with_the_oracle(model, mixing, shear_factor):
     vp, vs, impedance, _ = oracle.velocity(modulus - 4 / 3 * shear, shear, density)
 
     found = elastic(
-        model(mixing=mixing, shear_factor=shear_factor),
+        model(mixing=mixing, shear_factor=shear_factor, clay_fraction=0.2),
         porosity=porosity,
-        net_to_gross=sand,
         pressure=pressure,
         depth=depth,
         water_saturation=water,
@@ -96,6 +95,34 @@ def test_the_whole_chain_agrees_with_the_oracle(model, mixing, shear_factor):
     )
     for name, expected in {"vp": vp, "vs": vs, "density": density, "impedance": impedance}.items():
         np.testing.assert_allclose(found[name], expected, rtol=1e-6, err_msg=name)
+
+
+CHANGES = [{"water_saturation": 0.8}, {"gas_saturation": 0.1}, {"pressure": 400 * BAR}]
+
+
+@pytest.mark.parametrize("model", [SoftSand(), StiffSand(), SoftSand(mixing="patchy")])
+@pytest.mark.parametrize("change", CHANGES)
+def test_net_to_gross_scales_what_production_changes(model, change):
+    share = np.linspace(0, 1, 11)
+    before, after = (elastic(model, net_to_gross=share, **states) for states in ({}, change))
+    density = after["density"] - before["density"]
+    np.testing.assert_allclose(density, share * density[-1], atol=1e-9)
+    signal = np.abs(after["impedance"] / before["impedance"] - 1)
+    assert signal[0] < 1e-12 and (np.diff(signal) > 0).all()
+    assert signal[1] < 0.25 * signal[-1]
+
+
+def test_net_rock_and_shale_are_layers():
+    share = np.linspace(0, 1, 11)
+    found = elastic(SoftSand(), net_to_gross=share)
+    ends = [like(share, *(found[name][end] for name in ("vp", "vs", "density"))) for end in (-1, 0)]
+    vp, vs, _, _, density = oracle.backus_average(*ends[0], *ends[1], share)
+    np.testing.assert_allclose([found["vp"], found["vs"], found["density"]], [vp, vs, density], rtol=1e-9)
+
+
+def test_net_to_gross_above_one_adds_pore_volume():
+    found, expected = elastic(SoftSand(), net_to_gross=1.2), elastic(SoftSand(), porosity=0.3)
+    assert found["impedance"] == pytest.approx(expected["impedance"])
 
 
 @pytest.mark.parametrize("reported", [True, False])

@@ -15,6 +15,14 @@ class Moduli(NamedTuple):
     shear: Any
 
 
+class Rock(NamedTuple):
+    """A rock with its pore fluid."""
+
+    p_modulus: Any
+    shear: Any
+    density: Any
+
+
 def hashin_shtrikman(first: Moduli, second: Moduli, fraction: Any, shell: Moduli) -> Moduli:
     """A mix with this `fraction` of `second`. A stiff `shell` gives the upper bound, a soft one the lower."""
 
@@ -61,3 +69,13 @@ def gassmann(dry: Any, mineral: Any, fluid: Any, porosity: Any) -> Any:
     """The saturated bulk modulus, from the other three. Porosity must be above 0."""
     biot = 1 - dry / mineral
     return dry + biot**2 / (porosity / fluid + (biot - porosity) / mineral)
+
+
+def backus(first: Rock, second: Rock, fraction: Any) -> Rock:
+    """Thin layers with this `fraction` of `second`, for waves that cross them (Backus 1962, JGR 67, 4427)."""
+
+    def harmonic(a: Any, b: Any) -> Any:
+        return a / (1 + fraction * (a / b - 1))
+
+    density = first.density + fraction * (second.density - first.density)
+    return Rock(harmonic(first.p_modulus, second.p_modulus), harmonic(first.shear, second.shear), density)
