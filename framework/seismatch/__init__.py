@@ -7,15 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Study", "StudyError", "check", "compare", "forecast", "run"]
+__all__ = ["InputError", "Study", "StudyError", "check", "compare", "forecast", "run", "write_report"]
 
 if TYPE_CHECKING:
     from seismatch.api import InputError, StudyError
+    from seismatch.report.study_page import write_report
     from seismatch.store.study import Study
     from seismatch.study.checking import check
-    from seismatch.study.comparison import compare
-    from seismatch.study.driver import run
-    from seismatch.study.forecasting import forecast
+    from seismatch.workflows import compare, forecast, run
 
 # Imported on first use, so that `--help` and workers start quickly.
 _HOMES = {
@@ -23,9 +22,10 @@ _HOMES = {
     "StudyError": "api",
     "Study": "store.study",
     "check": "study.checking",
-    "compare": "study.comparison",
-    "forecast": "study.forecasting",
-    "run": "study.driver",
+    "compare": "workflows",
+    "forecast": "workflows",
+    "run": "workflows",
+    "write_report": "report.study_page",
 }
 
 

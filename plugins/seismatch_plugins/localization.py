@@ -14,11 +14,9 @@ from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper
 from seismatch_plugins.maths import tapered_gain, tapers, tiles
 
 KEPT_BYTES = 2**28
-# A member that raises a correlation also raises the taper on it, and so weighs more in its own gain.
-CHOSE_ITS_TAPER = 1.8
 
 
-class NoTaper:
+class NoTaper(Taper):
     """T = 1. What all groups share of a gain is computed once, and goes when the gain does."""
 
     def __init__(self, threads: int) -> None:
@@ -30,11 +28,12 @@ class NoTaper:
             self._projections[gain] = gain.innovations @ gain.basis
         return self._projections[gain]
 
+    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
+        return np.ones((len(parameters), len(data)))
+
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         with tiles.serial_blas():
             transform = self.projected_innovations(gain) @ gain.weights.T
-        if gain.own:
-            transform -= gain.own[0] * gain.own[1].sum()
         return tapered_gain.untapered_move(parameters, transform, self.threads)
 
 
@@ -48,6 +47,13 @@ class CorrelationTaper(NoTaper):
         self.groups, self.refresh = groups, refresh
         self._factors: WeakKeyDictionary[Gain, list[Array]] = WeakKeyDictionary()
 
+    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
+        if group not in self.groups:
+            return super().matrix(group, parameters, data)
+        if self.refresh:
+            raise InputError("this updater forms no gain to follow: leave out `localization.refresh`")
+        return self.groups[group].matrix(parameters, data)
+
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         if group not in self.groups:
             return super().increment(group, parameters, gain)
@@ -59,14 +65,10 @@ class CorrelationTaper(NoTaper):
             data = taper.data if responses is None else tapers.standardized_rows(responses, dtype)
             self._factors[gain] = [*factors, data]
         weights, basis, innovations, data = self._factors[gain]
-        own, current = (
-            [factor.astype(dtype) for factor in gain.own or ()],
-            parameters.astype(dtype, copy=False),
-        )
+        current = parameters.astype(dtype, copy=False)
         if responses is not None:
             taper = replace(taper, prior=current, data=data, allowance=tapered_gain.Allowance(0), kept={})
-            own = own and [own[0] * CHOSE_ITS_TAPER, own[1]]
-        move = tapered_gain.tapered_move(current, weights, basis, innovations, taper, self.threads, own)
+        move = tapered_gain.tapered_move(current, weights, basis, innovations, taper, self.threads)
         return move.astype(parameters.dtype, copy=False)
 
 
@@ -76,6 +78,9 @@ class ProjectedTaper(NoTaper):
     def __init__(self, taus: Mapping[str, float], hard: bool, threads: int) -> None:
         super().__init__(threads)
         self.taus, self.hard = taus, hard
+
+    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
+        raise InputError("this updater has no projected data: leave out `localization.projected`")
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
         if group not in self.taus:
@@ -109,8 +114,8 @@ class Correlation(Localization):
     """`soft` fades with the correlation. `hard` is 1 above the threshold and 0 below, and is faster."""
     threshold: float | None = Field(None, gt=0, le=tapers.HIGHEST_THRESHOLD)
     """The correlation that counts as real. By default √(2 ln n / (N − 1)), for n parameters and N members."""
-    refresh: bool = True
-    """Under `rlm_mac`, compute a soft taper anew at each step. If not, the prior fixes it."""
+    refresh: bool = False
+    """Compute the taper anew from the ensemble at each step. If not, the prior fixes it."""
     projected: bool = False
     """Taper against the gain's few projected data, anew at each step. Much cheaper, and much cruder."""
     threads: PositiveInt | None = None
@@ -149,7 +154,7 @@ class Correlation(Localization):
             name: tapered_gain.PriorTaper(group.astype(dtype, copy=False), data, taus[name], hard, allowance)
             for name, group in tapered.items()
         }
-        return CorrelationTaper(groups, threads, self.refresh and not hard)
+        return CorrelationTaper(groups, threads, self.refresh)
 
 
 @hookimpl

@@ -73,7 +73,7 @@ def norne_like_prior(scale, rng):
 
 
 def smoother_gain(misfit, rng):
-    """An ES-MDA step's gain, cut at 99 % of the singular values, with the extras that rlm_mac adds."""
+    """An ES-MDA step's gain, cut at 99 % of the singular values."""
     anomalies = misfit - misfit.mean(axis=0)
     squares, V = (part[..., ::-1] for part in np.linalg.eigh(anomalies @ anomalies.T))
     s = np.sqrt(np.maximum(squares, 0))
@@ -81,7 +81,7 @@ def smoother_gain(misfit, rng):
     s, V = s[:rank], V[:, :rank]
     innovations = np.sqrt(STEPS) * rng.standard_normal(misfit.shape) - misfit
     weights, basis = V * (s / (s**2 + STEPS * (MEMBERS - 1))), anomalies.T @ (V / s)
-    return Gain(weights, basis, innovations, misfit, (np.eye(MEMBERS), rng.random(len(basis))))
+    return Gain(weights, basis, innovations)
 
 
 def update(taper, prior, gain):

@@ -1,11 +1,12 @@
 import re
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
 
-from seismatch.api import Ensemble, Gain, InputError
+from seismatch.api import Ensemble, Gain, InputError, Taper
 from seismatch_plugins import localization
 from seismatch_plugins.localization import Correlation, NoLocalization
 from seismatch_plugins.maths import tapers
@@ -208,13 +209,24 @@ def test_too_few_members_are_refused_with_the_number_that_would_do():
     Correlation(threshold=0.5).check(20, sizes)
 
 
-def test_a_refreshed_taper_with_own_shares_equals_the_dense_formula():
-    current, rng = ensemble(seed=1), np.random.default_rng(3)
-    plain, own = gain_of(current), (rng.standard_normal((60, 60)) / 60, rng.random(1300) / 100)
-    gain = Gain(plain.weights, plain.basis, plain.innovations, current.misfit, own)
-    taper = prepared(ensemble())
+@pytest.mark.parametrize("taper", ["soft", "hard"])
+def test_a_refreshed_taper_follows_the_current_ensemble(taper):
+    current = ensemble(seed=1)
+    gain, refreshed = (
+        replace(gain_of(current), responses=current.misfit),
+        prepared(ensemble(), taper=taper, refresh=True),
+    )
     for name, group in current.parameters.items():
-        A, T = group - group.mean(axis=0, dtype=float), dense_taper(group, current.misfit, "soft")
-        expected = gain.innovations @ (T * (A.T @ gain.weights @ gain.basis.T)).T
-        expected -= localization.CHOSE_ITS_TAPER * (own[0] @ A) * (T @ own[1])
-        assert np.abs(taper.increment(name, group, gain) - expected).max() < 1e-5 * np.abs(expected).max()
+        T = dense_taper(group, current.misfit, taper)
+        assert_same(name, refreshed.increment(name, group, gain), dense_move(group, gain, T))
+
+
+def test_a_taper_that_gives_only_its_matrix_moves_as_the_tiled_one_does():
+    prior = ensemble(cells=1700)
+    tiled = prepared(prior)
+
+    class Plain(Taper):
+        matrix = staticmethod(tiled.matrix)
+
+    for name, move in moves(Plain(), prior).items():
+        assert_same(name, move, moves(tiled, prior)[name])

@@ -10,8 +10,8 @@ class ArrayProblem:
     """`model` takes (members, parameters) to whitened misfits."""
 
     def __init__(self, model, prior, localization=None, failing=()):
-        self.model, self.failing, self.runs, self.theta = model, failing, 0, {}
-        self.held, self.localized = frozenset(), localization is not None
+        self.model, self.failing, self.runs = model, failing, 0
+        self.theta = self.held = frozenset()
         self.data_sets = [slice(None)]
         self.prior = Ensemble(tuple(range(len(prior))), {"m": prior}, model(prior))
         self.taper = (localization or NoLocalization()).prepare(self.prior, frozenset(), None)

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from seismatch.api import InputError
+from seismatch.case.case_file import CaseFile
 from seismatch.case.catalogue import case_schema, reference
-from seismatch.case.layout import Layout
 from seismatch.case.loading import load_case, read_document
 from seismatch.case.registry import Registry
 from support import ROOT
@@ -28,7 +28,7 @@ BASE = {
 
 def validate(fragment):
     """As part of a case, whose files need not exist."""
-    assert fragment.keys() <= Layout.model_fields.keys()
+    assert fragment.keys() <= CaseFile.model_fields.keys()
     try:
         load_case(read_document(BASE | fragment))
     except InputError as error:

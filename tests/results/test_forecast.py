@@ -6,8 +6,8 @@ import pytest
 import seismatch
 from results.cases import HOSTILE, command, line_case, read_csv
 from results.toys import START, Line
+from seismatch.analysis.forecast_series import ForecastSeries, lined_up
 from seismatch.api import InputError, Series, StudyError, hookimpl
-from seismatch.study.outlooks import Outlook, lined_up
 
 LONGER = {"simulator.months": 24}
 
@@ -135,5 +135,5 @@ def test_members_with_other_time_steps_line_up():
 
     members = [series([1, 2, 4], [1, 9, 3]), series([1, 3, 4], [3, 9, np.inf]), {}]
     [(_, times, values)] = lined_up(dict(enumerate(members)))
-    outlook = Outlook(times, values, "")
+    outlook = ForecastSeries(times, values, "")
     assert outlook.percentiles[1].tolist() == [2, 3] and outlook.counts.tolist() == [2, 1]

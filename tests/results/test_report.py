@@ -12,11 +12,12 @@ from PIL import Image
 
 import seismatch
 from results.cases import DATES, SURVEYS, command, line_case, tank_case
+from seismatch.analysis.findings import gather
+from seismatch.analysis.labels import number
 from seismatch.api import Grid, InputError, StudyError
 from seismatch.report import seismic
-from seismatch.report.axes import linear_axis, log_axis, number, time_axis
+from seismatch.report.axes import linear_axis, log_axis, time_axis
 from seismatch.report.charts import Chart
-from seismatch.report.findings import gather
 from seismatch.report.maps import Atlas
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -157,7 +158,7 @@ def test_a_study_interrupted_after_its_prior(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         seismatch.run(tank_case(residual={"use": "slope"}), tmp_path, plugins=[Interrupt()])
-    page = seismatch.Study(tmp_path).write_report().read_text()
+    page = seismatch.write_report(seismatch.Study(tmp_path)).read_text()
     assert "this is the prior" in page and "“interrupted”" in page
     assert "Prior mean" in page and "Posterior mean" not in page
 
@@ -168,7 +169,7 @@ def test_a_report_from_midway_is_replaced_at_the_end(tmp_path):
     class Reporter:
         @seismatch.api.hookimpl
         def seismatch_iteration_finished(self):
-            midway.append(seismatch.Study(tmp_path / "study").write_report().read_text())
+            midway.append(seismatch.write_report(seismatch.Study(tmp_path / "study")).read_text())
 
     study = seismatch.run(line_case(tmp_path), tmp_path / "study", plugins=[Reporter()])
     assert "“running”" in midway[-1] and "not finished" not in study.folder.report.read_text()
@@ -179,5 +180,5 @@ def test_a_report_replaces_only_a_report(line_study, tmp_path):
         command("report", line_study.path, "--out", tmp_path / "a.html")
     (tmp_path / "a.html").write_text("mine")
     with pytest.raises(InputError, match="would be overwritten"):
-        line_study.write_report(tmp_path / "a.html")
+        seismatch.write_report(line_study, tmp_path / "a.html")
     assert (tmp_path / "a.html").read_text() == "mine"

@@ -5,8 +5,8 @@ import pytest
 
 import seismatch
 from results.cases import DATES, MONTHS, line_case, tank_case
-from seismatch.report.findings import gather
-from seismatch.report.verdict import DataFit, Findings, ParameterFit, judge
+from seismatch.analysis.findings import gather
+from seismatch.analysis.verdict import DataFit, Findings, ParameterFit, judge
 
 
 def verdict_of(case, folder, **overrides):

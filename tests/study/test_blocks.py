@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from seismatch.api import InputError, SeismicData, Survey
-from seismatch.study.data import SeismicSet
-from seismatch.study.surveys import Surveys
+from seismatch.api import Grid, InputError, SeismicData, Survey
+from seismatch.data.sets import SeismicSet
+from seismatch.data.surveys import ReducedSurveys
 from seismatch_plugins.reductions import NoReduction
 
 DATES = np.array(["2001", "2002", "2003", "2004"], "datetime64[s]")
@@ -23,8 +23,8 @@ def surveys_of(pairs, seed, differences=False):
         for (date, base), v, e in zip(pairs, values, errors, strict=True)
     ]
     data = SeismicData("x", np.ones((1, 1, POINTS), bool), sparse.eye_array(POINTS), surveys)
-    source = SeismicSet("s", data, (False,) * len(pairs), 1.0, differences)
-    return Surveys(source, NoReduction()), values, errors, rng.standard_normal(values.shape)
+    source = SeismicSet("s", data, Grid.regular((POINTS, 1, 1)), (False,) * len(pairs), 1.0, differences)
+    return ReducedSurveys(source, NoReduction()), values, errors, rng.standard_normal(values.shape)
 
 
 @pytest.mark.parametrize("seed", range(3))

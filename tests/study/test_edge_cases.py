@@ -7,7 +7,7 @@ import seismatch
 from seismatch.api import InputFile, Residual, Result, RockPhysics, Series, SeriesData, Step, hookimpl
 from seismatch.case.fingerprint import fingerprint
 from seismatch.case.loading import load_case, read_document
-from seismatch.study.parameters import SCALARS
+from seismatch.forward.parameters import SCALARS
 from seismatch.testing import toys
 from seismatch_plugins.learning import fit
 from seismatch_plugins.maths.calibration import calibrate

@@ -5,8 +5,8 @@ import pytest
 
 import seismatch
 from seismatch.api import Grid, Result, hookimpl
-from seismatch.study.attributes import cell_tables
-from seismatch.study.screening import Crowd
+from seismatch.forward.attributes import cell_tables
+from seismatch.study.outliers import OutlierRule
 from seismatch.testing import toys
 from seismatch_plugins.rock_physics import NoRockPhysics
 
@@ -189,8 +189,8 @@ def test_a_lost_cell_takes_its_neighbours_state():
 @pytest.mark.parametrize("members", [4, 10, 100])
 def test_healthy_heavy_tails_are_kept_and_broken_runs_are_not(members):
     def dropped(misfit):
-        crowd = Crowd.of(misfit)
-        return [row for row, values in enumerate(misfit) if crowd.objection(values)]
+        rule = OutlierRule.of(misfit)
+        return [row for row, values in enumerate(misfit) if rule.objection(values)]
 
     healthy = [100 * np.random.default_rng(seed).lognormal(0, 1, (members, 1)) for seed in range(100)]
     assert sum(bool(dropped(misfit)) for misfit in healthy) <= 1

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from seismatch.api import Array, Grid, InputError, InputFile, Model, Parameter
+from seismatch.api import Array, Covariance, Grid, InputError, InputFile, Model, Parameter
 from seismatch_adapters.grid_files.fields import FieldParameter, FieldPrior, transformed
 from seismatch_adapters.grid_files.properties import read_property
 from seismatch_plugins.maths.random_fields import PeriodicField, SeparableField, random_field
 
 LARGEST_CORRELATION_ERROR = 0.1
 LARGEST_LOG_STD = 10.0
+BOX_VALUES = 2**21
 NATURAL_BOUNDS = dict.fromkeys(("PORO", "NTG", "SWATINIT"), (0.0, 1.0)) | dict.fromkeys(
     ("PERMX", "PERMY", "PERMZ", "MULTX", "MULTY", "MULTZ", "MULTPV"), (0.0, np.inf)
 )
@@ -28,6 +29,9 @@ class Link:
     name: str
     weight: float
     positions: Array
+    """Of this field's cells, among the earlier one's."""
+    size: int
+    """Of the earlier one."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -44,6 +48,24 @@ class RandomField(FieldParameter):
         for link in self.links:
             field += link.weight * earlier[link.name][link.positions]
         return field
+
+    def covariance(self) -> Covariance:
+        from scipy import sparse
+
+        def product(vectors: Array) -> Array:
+            products, step = np.empty_like(vectors), max(1, BOX_VALUES // self.mask.size)
+            for start in range(0, len(vectors), step):
+                some = vectors[start : start + step]
+                boxes = np.zeros((len(some), *self.mask.shape), vectors.dtype)
+                boxes[:, self.mask] = some
+                products[start : start + step] = self.source.covariance_product(boxes)[:, self.mask]
+            return products * float(self.loadings[self.name] ** 2)
+
+        def matrix(link: Link) -> Any:
+            weights = np.full(self.size, link.weight, np.float32)
+            return sparse.csr_array((weights, (np.arange(self.size), link.positions)), (self.size, link.size))
+
+        return Covariance(product, {link.name: matrix(link) for link in self.links})
 
 
 class GaussianField(FieldPrior):
@@ -143,5 +165,6 @@ class GaussianField(FieldPrior):
         if own < -1e-9 or not np.allclose(matrix @ inherited, wanted):
             message = f"{name} cannot have these correlations with {', '.join(self.correlation)} all at once"
             raise InputError(message, setting="correlation")
-        links = [Link(*link) for link in zip(self.correlation, weights, positions, strict=True)]
+        pairs = zip(self.correlation, weights, positions, strict=True)
+        links = [Link(other, weight, at, earlier[other].size) for other, weight, at in pairs]
         return links, dict(zip(noises, inherited, strict=True)) | {name: np.sqrt(max(own, 0.0))}

@@ -1,37 +1,49 @@
 """The public names for plugins. The built-in components import nothing else from the framework."""
 
 from seismatch.api.component import Array, Arrays, Component, InputFile, Settings
+from seismatch.api.ensemble import Ensemble
+from seismatch.api.error_correlation import DataPoints, ErrorCorrelation, Whitening
 from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
 from seismatch.api.execution import Executor, Job, Queue
+from seismatch.api.geometry import Geometry, Locations
 from seismatch.api.grid import Grid, check_grid_size
 from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
+from seismatch.api.localization import Gain, Localization, Taper
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
-from seismatch.api.parameters import Parameter, Prior
+from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
 from seismatch.api.reduction import Reduced, Reduction
 from seismatch.api.residual import Evidence, Residual
 from seismatch.api.rock_physics import RockPhysics
+from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
-from seismatch.api.updating import Ensemble, Gain, Localization, Problem, Step, Taper, Updater
+from seismatch.api.updating import GaussianPrior, Problem, State, Step, Updater
 
 __all__ = [
     "AmbiguousDate",
     "Array",
     "Arrays",
     "Component",
+    "Covariance",
+    "DataPoints",
     "DateOrder",
+    "DerivedParameter",
     "Ensemble",
+    "ErrorCorrelation",
     "Evidence",
     "Executor",
     "Fault",
     "FieldWriter",
     "Gain",
+    "GaussianPrior",
+    "Geometry",
     "Grid",
     "InputError",
     "InputFile",
     "Inputs",
     "Job",
     "Localization",
+    "Locations",
     "Member",
     "MemberFinished",
     "Model",
@@ -48,17 +60,20 @@ __all__ = [
     "RockPhysics",
     "Run",
     "SeismicData",
+    "SeismicModel",
     "Series",
     "SeriesData",
     "Settings",
     "SimulationError",
     "Simulator",
+    "State",
     "Step",
     "StudyError",
     "Survey",
     "Taper",
     "Time",
     "Updater",
+    "Whitening",
     "Withhold",
     "check_grid_size",
     "date_orders",

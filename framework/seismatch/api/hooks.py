@@ -11,15 +11,18 @@ from typing import Any
 import pluggy
 
 from seismatch.api.component import Array
+from seismatch.api.error_correlation import ErrorCorrelation
 from seismatch.api.execution import Executor
 from seismatch.api.grid import Grid
+from seismatch.api.localization import Localization
 from seismatch.api.observations import ObservationReader
 from seismatch.api.parameters import Prior
 from seismatch.api.reduction import Reduction
 from seismatch.api.residual import Residual
 from seismatch.api.rock_physics import RockPhysics
+from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Member, Simulator
-from seismatch.api.updating import Localization, Updater
+from seismatch.api.updating import Updater
 
 hookspec = pluggy.HookspecMarker("seismatch")
 hookimpl = pluggy.HookimplMarker("seismatch")
@@ -39,6 +42,8 @@ class MemberFinished:
 
 
 class Hooks:
+    """The signature of every hook."""
+
     @hookspec
     def seismatch_simulators(self) -> Mapping[str, type[Simulator]] | None:
         """For `simulator:`."""
@@ -72,8 +77,23 @@ class Hooks:
         """For the entries of `observations:`."""
 
     @hookspec
+    def seismatch_error_correlations(self) -> Mapping[str, type[ErrorCorrelation]] | None:
+        """For a data set's `error_correlation:`."""
+
+    @hookspec
+    def seismatch_seismic_models(self) -> Mapping[str, type[SeismicModel]] | None:
+        """For a data set's `seismic_model:`."""
+
+    @hookspec
     def seismatch_executors(self) -> Mapping[str, type[Executor]] | None:
         """For `executor:`."""
+
+    @hookspec
+    def seismatch_defaults(self, needs_taper: bool) -> Mapping[str, str] | None:
+        """By key of the case, the component to use where a case names none. Only one plugin may name each.
+
+        `needs_taper` says whether the study has fields, and an updater under which they would collapse.
+        """
 
     @hookspec
     def seismatch_field_writers(self) -> Mapping[str, FieldWriter] | None:

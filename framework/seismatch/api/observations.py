@@ -10,6 +10,7 @@ from pydantic import PositiveFloat
 
 from seismatch.api.component import Array, Component, Settings
 from seismatch.api.errors import Fault
+from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Model
 from seismatch.api.times import Time
 
@@ -50,10 +51,10 @@ class Survey:
 
 @dataclass(frozen=True, eq=False)
 class SeismicData:
-    """Surveys of one cell attribute: value = operator @ attribute in SI units / scale."""
+    """Surveys of one quantity: value = operator @ (that quantity in each cell, in SI units) / scale."""
 
     attribute: str
-    """An output of the rock physics, such as `impedance`, or a state."""
+    """An output of the rock physics, such as `impedance`, or a state. With a `model`, it is a label."""
     points: Array
     """Booleans of shape (layers, ny, nx) that mark the points, i fastest. A map has one layer."""
     operator: Any
@@ -65,6 +66,8 @@ class SeismicData:
     set_aside: Sequence[Fault] = ()
     errors_for: Callable[[int, Array], Array] | None = None
     """Errors from a survey's index and values, if they depend on them. A twin passes the true ones."""
+    model: SeismicModel | None = None
+    """What computes the quantity, if it is no cell attribute. The case's `seismic_model` replaces it."""
 
 
 class Withhold(Settings):
@@ -91,6 +94,10 @@ class ObservationReader(Component):
     """Data to keep out of the update, and score."""
     differences: bool = False
     """Assimilate absolute surveys only as differences from the first one."""
+    error_correlation: Any = None
+    """How the errors are correlated: in time for well data, and in space for surveys."""
+    seismic_model: Any = None
+    """What turns the cells' attributes into the quantity that the surveys measure, if it is none of them."""
 
     @abstractmethod
     def read(self, model: Model, synthetic: bool) -> SeriesData | SeismicData:

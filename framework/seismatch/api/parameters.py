@@ -1,13 +1,24 @@
 """Priors, and the parameters that they define."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from numpy.random import Generator
 
-from seismatch.api.component import Array, Component
+from seismatch.api.component import Array, Arrays, Component
 from seismatch.api.simulation import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """A parameter's Gaussian prior: z = Σ inherited[name] @ z_name + its own independent part."""
+
+    product: Callable[[Array], Array]
+    """The covariance of its own part, times each of n vectors: from (n, size) to (n, size)."""
+    inherited: Mapping[str, Any] = field(default_factory=dict)
+    """For earlier parameters that it is correlated with, a scipy.sparse array of (size, their size)."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -23,6 +34,8 @@ class Parameter(ABC):
     """It reaches the simulator and is never updated."""
     logarithmic: bool = False
     """Plots show it on a log scale."""
+    simulated: bool = True
+    """False if it is no input of the simulator, and acts only through a `DerivedParameter`."""
 
     @property
     def size(self) -> int:
@@ -35,6 +48,13 @@ class Parameter(ABC):
         """
         return rng.standard_normal(self.size)
 
+    def covariance(self) -> Covariance | None:
+        """The distribution that `draw` samples, if it is Gaussian and can be sampled again and again.
+
+        Override it along with `draw`. Without it, updaters have only the prior ensemble to go by.
+        """
+        return Covariance(lambda vectors: vectors) if type(self).draw is Parameter.draw else None
+
     @abstractmethod
     def physical(self, gaussian: Array) -> Array:
         """From the Gaussian space, (..., size), to physical values within bounds, in float64."""
@@ -44,7 +64,27 @@ class Parameter(ABC):
         return None
 
 
+@dataclass(eq=False, kw_only=True)
+class DerivedParameter(Parameter):
+    """An input of the simulator that is computed from other parameters, as facies are from Gaussian fields.
+
+    It has no Gaussian values of its own, and changes when its sources are updated.
+    """
+
+    sources: Sequence[str]
+    """The parameters that it is computed from. They stand before it, and may be derived themselves."""
+
+    @abstractmethod
+    def derive(self, sources: Arrays) -> Array:
+        """One member's values, (size,), from the physical values of its sources, each (their size,)."""
+
+    def physical(self, gaussian: Array) -> Array:
+        raise TypeError(f"{self.name} is derived, and has no Gaussian values")
+
+
 class Prior(Component):
+    """Defines parameters and their distribution before any data are seen."""
+
     @abstractmethod
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> Sequence[Parameter]:
         """The parameters of the case's entry `name`: usually one, with that name."""

@@ -1,7 +1,7 @@
 """Reductions: from the points of a survey to the numbers that are assimilated."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import Protocol, Self
 
 from seismatch.api.component import Array, Component
 
@@ -22,6 +22,12 @@ class Reduced(Protocol):
 
 
 class Reduction(Component):
+    """Turns the points of a survey into coefficients whose errors are independent."""
+
+    def for_white_noise(self) -> Self:
+        """The reduction to use on a survey that its `error_correlation` has already whitened."""
+        return self
+
     @abstractmethod
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
         """`points` is a mask (layers, ny, nx); `observed` and `errors` have one value for each True.

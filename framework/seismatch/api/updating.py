@@ -1,88 +1,71 @@
-"""Updaters and localization. Their data are whitened: each datum is divided by its error."""
+"""Updaters: the smoothers that move an ensemble towards the data, one step at a time."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
 
-from numpy.random import Generator
-
-from seismatch.api.component import Array, Component
+from seismatch.api.component import Array, Arrays, Component
+from seismatch.api.ensemble import Ensemble
+from seismatch.api.localization import Taper
 from seismatch.api.simulation import Member
 
-
-@dataclass(frozen=True, eq=False)
-class Ensemble:
-    members: tuple[Member, ...]
-    parameters: Mapping[str, Array]
-    """Per group, (members, size) in the Gaussian space: float32 for fields, else float64."""
-    misfit: Array
-    """(predicted − observed) / error, of shape (members, data)."""
-
-    def only(self, members: Sequence[Member]) -> "Ensemble":
-        """These members, in this order."""
-        if tuple(members) == self.members:
-            return self
-        rows = [self.members.index(member) for member in members]
-        parameters = {name: group[rows] for name, group in self.parameters.items()}
-        return Ensemble(tuple(members), parameters, self.misfit[rows])
+State = Mapping[str, Any]
+"""Numbers and numeric arrays by name. They are stored with each step, and come back bit for bit."""
 
 
-@dataclass(frozen=True, eq=False)
-class Gain:
-    """K = Aᵀ · weights · basisᵀ, where A is a group's members minus their mean.
+class GaussianPrior(Protocol):
+    """The prior N(0, C) of the groups whose covariance is known. That of imported files or θ is not."""
 
-    Member j moves by (T ∘ K) · innovations[j], with T the taper.
-    """
+    @property
+    def groups(self) -> frozenset[str]:
+        """The groups that C covers. They are independent of the others."""
 
-    weights: Array
-    """(members, rank). Each column is a multiple of the members' anomalies in one projected datum."""
-    basis: Array
-    """(data, rank)."""
-    innovations: Array
-    """(members, data)."""
-    responses: Array | None = None
-    """(members, data). If given, a taper may be computed anew from these and the current parameters."""
-    own: tuple[Array, Array] | None = None
-    """A transform (members, members) and a load (data,), which take out what each member added to its own
-    gain: the moves are lessened by (transform @ A) · (load @ T). A taper may ignore it, and lose spread."""
+    def covariance_product(self, vectors: Arrays) -> dict[str, Array]:
+        """C times each of n vectors. Argument and result hold (n, size) for each of `groups`."""
 
-
-class Taper(Protocol):
-    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        """Each member's move, as a new array with the shape and dtype of `parameters`."""
-
-
-class Localization(Component):
-    localizes: ClassVar[bool] = True
-    """False if every datum moves every parameter in full."""
-
-    def check(self, members: int, sizes: Mapping[str, int]) -> None:
-        """Raise InputError if it cannot work with so few members and these parameter groups."""
-
-    @abstractmethod
-    def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
-        """Called once per start of the driver. The `untapered` groups act on all data at once, as θ does.
-
-        Later ensembles may have fewer members than the prior.
-        """
+    def draw(self, members: Sequence[Member], draw: int) -> dict[str, Array]:
+        """New draws, (members, size) for each of `groups`. A row depends only on its member and `draw`."""
 
 
 class Problem(Protocol):
     """What an updater may ask of the study."""
 
-    taper: Taper
-    localized: bool
-    """False if the taper is 1 everywhere."""
-    theta: Mapping[str, Array]
-    """The prior draws of the groups that reach no simulator, so that changing them costs no run. Row j is
-    member j's, and is NaN for a member that failed in the prior."""
-    data_sets: Sequence[slice]
-    """Each data set's columns in the misfit."""
-    held: frozenset[str]
-    """Further groups of θ, which differ between members and never move. Their increments are 0."""
+    @property
+    def prior(self) -> Ensemble:
+        """The ensemble of iteration 0, with its `geometry`."""
 
-    def predict(self, members: Sequence[Member], parameters: Mapping[str, Array]) -> Ensemble:
+    @property
+    def gaussian_prior(self) -> GaussianPrior:
+        """The distribution that it was drawn from, where that is known."""
+
+    @property
+    def taper(self) -> Taper:
+        """From the study's localization."""
+
+    @property
+    def data_sets(self) -> Sequence[slice]:
+        """Each data set's columns in the misfit."""
+
+    @property
+    def quantities(self) -> Array:
+        """For each column of the misfit a number, which data that measure the same quantity share.
+
+        The oil rates of all wells in a data set are one quantity, and so are the changes between its surveys.
+        """
+
+    @property
+    def theta(self) -> frozenset[str]:
+        """The residual's groups. They reach no simulator, so changing them costs no run."""
+
+    @property
+    def held(self) -> frozenset[str]:
+        """Those groups of θ that differ between members and never move. The study undoes any move of them."""
+
+    def ensemble(self, iteration: int) -> Ensemble:
+        """An ensemble that was accepted earlier, read from the study's folder. 0 is the prior."""
+
+    def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.
 
         It simulates only inputs that have not been simulated before.
@@ -94,19 +77,26 @@ class Problem(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """An accepted ensemble, from `Problem.predict`, and the numbers that the next step starts from."""
+    """An accepted step."""
 
     ensemble: Ensemble
-    state: Mapping[str, float]
+    """From `Problem.predict`."""
+    state: State = field(default_factory=dict)
+    """What the next step starts from."""
 
 
 class Updater(Component):
+    """A smoother. It runs nothing itself, and keeps nothing between steps but its state."""
+
+    needs_taper: ClassVar[bool] = True
+    """Whether fields collapse under it without localization. If not, a study has none by default."""
+
     @abstractmethod
     def planned_steps(self) -> int:
         """The most steps that it will take."""
 
     @abstractmethod
-    def step(self, problem: Problem, ensemble: Ensemble, state: Mapping[str, float], done: int) -> Step | str:
+    def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         """Take one step after `done` accepted ones, or say why it stops. `state` is empty at first.
 
         An interrupted step is replayed, so the answer must depend on the arguments alone.

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from seismatch.api import InputError
+from seismatch.case.case_file import CaseFile
 from seismatch.case.faults import validated
-from seismatch.case.layout import Layout
 from seismatch.case.loading import read_document
-from seismatch.case.registry import KINDS, Entry, Registry, suggestion
+from seismatch.case.registry import DATA_SET_KINDS, KINDS, Entry, Registry, suggestion
 
 PLAIN_TYPES = {"string": "text", "boolean": "true or false", "object": "mapping", "array": "list"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -27,7 +27,7 @@ def registry_for(case: Path | None) -> Registry:
         data = document.data | {
             "plugins": document.expanded(document.data.get("plugins") or [], ("plugins",), {})
         }
-        for path in validated(Layout, data, {"case": document.folder}).plugins:
+        for path in validated(CaseFile, data, {"case": document.folder}).plugins:
             registry.add(path)
     return registry
 
@@ -63,9 +63,11 @@ def reference(registry: Registry) -> str:
         "Every key of case.yaml. `seismatch plugins --markdown` writes this page.",
         "",
     ]
-    lines += ["## Top level", "", *_table(Layout, set())]
+    lines += ["## Top level", "", *_table(CaseFile, set())]
     for kind, (_, base) in KINDS.items():
         lines += [f"## {kind}", ""]
+        if kind != "localization" and (default := registry.default(kind)):
+            lines += [f"The default is `{default}`.", ""]
         if common := set(base.model_fields):
             lines += ["Each of these components also takes:", "", *_table(base, set())]
         for entry in (entry for entry in _sorted(registry) if entry.kind == kind):
@@ -74,7 +76,7 @@ def reference(registry: Registry) -> str:
 
 
 def case_schema(registry: Registry) -> dict[str, Any]:
-    models: list[Any] = [Layout, *dict.fromkeys(entry.component for entry in _sorted(registry))]
+    models: list[Any] = [CaseFile, *dict.fromkeys(entry.component for entry in _sorted(registry))]
     references, schema = models_json_schema([(model, "validation") for model in models])
     definitions = _as_written(schema["$defs"])
 
@@ -84,23 +86,29 @@ def case_schema(registry: Registry) -> dict[str, Any]:
     for kind in KINDS:
         entries = [entry for entry in _sorted(registry) if entry.kind == kind]
         names = {"anyOf": [{"enum": [entry.name for entry in entries]}, {"type": "string"}]}
+        default = registry.default(kind, needs_taper=True)
         choice: dict[str, Any] = {
             "type": ["object", "string"],
-            "required": ["use"],
+            "required": [] if default else ["use"],
             "properties": {"use": names},
         }
         choice["allOf"] = []
         for entry in entries:
             definition(entry.component).setdefault("properties", {})["use"] = {}
-            chosen = {"type": "object", "properties": {"use": {"const": entry.name}}}
+            chosen: dict[str, Any] = {"type": "object", "properties": {"use": {"const": entry.name}}}
+            chosen |= {} if entry.name == default else {"required": ["use"]}
             choice["allOf"].append({"if": chosen, "then": references[entry.component, "validation"]})
         definitions[kind], link = choice, {"$ref": f"#/$defs/{kind}"}
         many = kind in ("parameters", "observations")
-        definition(Layout)["properties"][kind] |= {"additionalProperties": link} if many else link
-        if kind in definitions["TwinLayout"]["properties"]:
-            definitions["TwinLayout"]["properties"][kind] |= link
-    top = {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(Layout)}
-    del definitions["Layout"]
+        if kind in DATA_SET_KINDS:
+            for reader in (entry for entry in _sorted(registry) if entry.kind == "observations"):
+                definition(reader.component)["properties"][kind] |= link
+            continue
+        definition(CaseFile)["properties"][kind] |= {"additionalProperties": link} if many else link
+        if kind in definitions["Twin"]["properties"]:
+            definitions["Twin"]["properties"][kind] |= link
+    top = {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(CaseFile)}
+    del definitions["CaseFile"]
     return top | {"title": "seismatch case.yaml", "$defs": definitions}
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from seismatch.api import InputError
-from seismatch.case.layout import Layout
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
@@ -21,7 +20,6 @@ WRITTEN_VARIABLE = re.compile(r"\$\{(\w+)\}")
 PARSED_VARIABLE = re.compile(r"\$⦃(\w+)⦄")
 VARIABLE = re.compile(r"(\$?)\$\{(\w+)\}")
 NOT_DECIMAL = re.compile(r"[-+]?(0\d+|[\d_]+(:\d+)+(\.\d*)?)")
-DEFAULTS = {key: each.default for key, each in Layout.model_fields.items() if isinstance(each.default, str)}
 
 Keys = tuple[str | int, ...]
 
@@ -78,12 +76,12 @@ class Document:
                 if holder.get(part) is None:
                     if value is None and part not in holder and depth > 1:
                         raise InputError(f"the case has no {'.'.join(parts[:depth])} to remove", place)
-                    holder[part] = DEFAULTS.get(part, {}) if depth == 1 else {}
+                    holder[part] = {}
                     self.places[tuple(keys)] = place
             else:
                 raise InputError(f"{'.'.join(parts[: depth - 1])} has no entry {part}", place)
             if depth < len(parts):
-                # A component that is only named, or left to its default, takes settings too.
+                # A component that is only named takes settings too.
                 if isinstance(holder[keys[-1]], str):
                     holder[keys[-1]] = {"use": holder[keys[-1]]}
                 holder = holder[keys[-1]]

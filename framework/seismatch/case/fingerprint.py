@@ -17,11 +17,11 @@ Fingerprint = dict[str, Any]
 
 
 def fingerprint(case: Case) -> Fingerprint:
-    layout = case.layout
-    whole = layout.model_dump(include={"seed", "ensemble_size", "conflicting_data"})
-    whole["order of parameters"] = ", ".join(layout.parameters)
-    if layout.twin:
-        whole["twin"] = layout.twin.model_dump(exclude={"simulator", "rock_physics"})
+    settings = case.settings
+    whole = settings.model_dump(include={"seed", "ensemble_size", "conflicting_data"})
+    whole["order of parameters"] = ", ".join(settings.parameters)
+    if settings.twin:
+        whole["twin"] = settings.twin.model_dump(exclude={"simulator", "rock_physics"})
     found = dict(_flat(whole, "", case))
     faults = Faults(case.document)
     for keys, choice in case.choices.items():

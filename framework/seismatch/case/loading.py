@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from seismatch.api import Component, Fault, InputError, SimulationError, Simulator, StudyError
+from seismatch.case.case_file import CaseFile
 from seismatch.case.document import Document, Keys, copied
 from seismatch.case.faults import Faults, validated
-from seismatch.case.layout import Layout
-from seismatch.case.registry import KINDS, Origin, Registry, suggestion
+from seismatch.case.registry import DATA_SET_KINDS, KINDS, Origin, Registry, suggestion
 
 PLACEHOLDER = re.compile(r"<([^<>]+)>")
 CaseSource = str | Path | Mapping[str, Any]
@@ -46,7 +46,7 @@ class Case:
     """As written, with overrides applied and the environment not yet read."""
     environment: dict[str, str]
     registry: Registry
-    layout: Layout
+    settings: CaseFile
     choices: dict[Keys, Choice] = field(default_factory=dict)
 
     @property
@@ -55,10 +55,14 @@ class Case:
 
     @property
     def name(self) -> str:
-        return "-".join(filter(None, [self.document.folder.resolve().name, self.layout.variant]))
+        return "-".join(filter(None, [self.document.folder.resolve().name, self.settings.variant]))
 
     def component(self, *keys: str) -> Any:
-        return self.choices[keys].built
+        """None for one that is optional, and that the case leaves out."""
+        return self.choices[keys].built if keys in self.choices else None
+
+    def default(self, kind: str, needs_taper: bool = False) -> Choice:
+        return self.choose((kind,), self.registry.default(kind, needs_taper))
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:
@@ -73,7 +77,7 @@ class Case:
             raise StudyError(f"{name} failed: {type(error).__name__}: {error}") from error
 
     def choose(self, keys: Keys, written: Any) -> Choice:
-        kind = str(keys[1] if keys[0] == "twin" else keys[0])
+        kind = str(keys[0] if len(keys) == 2 and keys[0] != "twin" else keys[-1])
         folder = self.document.folder
         if isinstance(written, KINDS[kind][1]):
             name = type(written).__name__
@@ -81,6 +85,8 @@ class Case:
             name, origin = (known[0].name, known[0].origin) if known else (name, Origin("Python", None))
             return Choice(keys, name, type(written), origin, {}, folder, written)
         settings = {"use": written} if isinstance(written, str) else written
+        if isinstance(settings, dict) and "use" not in settings and len(keys) == 1:
+            settings = {"use": self.registry.default(kind, needs_taper=True), **settings}
         if not isinstance(settings, dict) or not isinstance(settings.get("use"), str):
             raise InputError("name a component, as in {use: NAME, ...}")
         try:
@@ -143,31 +149,37 @@ def load_case(document: Document, plugins: Sequence[object] = ()) -> Case:
         if value is not None
     }
     with faults.at():
-        layout = validated(Layout, data, {"case": document.folder})
+        settings = validated(CaseFile, data, {"case": document.folder})
     faults.raise_any()
 
-    case = Case(document, environment, Registry(), layout)
-    for index, plugin in enumerate([*layout.plugins, *plugins]):
+    case = Case(document, environment, Registry(), settings)
+    for index, plugin in enumerate([*settings.plugins, *plugins]):
         with faults.at("plugins", index):
             case.registry.add(plugin)
     faults.raise_any()
 
-    for keys, written in _written_components(layout):
+    for keys, written in _written_components(settings):
         with faults.at(*keys):
             case.choices[keys] = case.choose(keys, written)
-    for name in [*layout.twin.data, *layout.twin.noise] if layout.twin else []:
-        if name not in layout.observations:
-            faults.add(Fault(f"there is no data set {name}{suggestion(name, layout.observations)}"), "twin")
+    for name in settings.observations:
+        for kind in DATA_SET_KINDS:
+            if (written := getattr(case.component("observations", name), kind, None)) is not None:
+                with faults.at(*(keys := ("observations", name, kind))):
+                    case.choices[keys] = case.choose(keys, written)
+    for name in [*settings.twin.data, *settings.twin.noise] if settings.twin else []:
+        if name not in settings.observations:
+            faults.add(Fault(f"there is no data set {name}{suggestion(name, settings.observations)}"), "twin")
     faults.raise_any()
     return case
 
 
-def _written_components(layout: Layout) -> Iterable[tuple[Keys, Any]]:
-    for kind in KINDS:
-        written = getattr(layout, kind)
+def _written_components(settings: CaseFile) -> Iterable[tuple[Keys, Any]]:
+    for kind in (kind for kind in KINDS if kind not in DATA_SET_KINDS):
+        written = getattr(settings, kind)
         if kind in ("parameters", "observations"):
             yield from (((kind, name), entry) for name, entry in written.items())
-        elif written is not None:
-            yield (kind,), written
-        if (written := getattr(layout.twin, kind, None)) is not None:
+        # The default localization depends on the parameters, and so waits for the plan.
+        elif written is not None or kind != "localization":
+            yield (kind,), {} if written is None else written
+        if (written := getattr(settings.twin, kind, None)) is not None:
             yield ("twin", kind), written

@@ -1,6 +1,7 @@
 """Finding components. A plugin that is broken harms only the studies that use it."""
 
 import logging
+import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -22,6 +23,8 @@ KINDS: dict[str, tuple[str, type[api.Component]]] = {
     "simulator": ("seismatch_simulators", api.Simulator),
     "parameters": ("seismatch_priors", api.Prior),
     "observations": ("seismatch_observation_readers", api.ObservationReader),
+    "error_correlation": ("seismatch_error_correlations", api.ErrorCorrelation),
+    "seismic_model": ("seismatch_seismic_models", api.SeismicModel),
     "rock_physics": ("seismatch_rock_physics", api.RockPhysics),
     "residual": ("seismatch_residuals", api.Residual),
     "reduction": ("seismatch_reductions", api.Reduction),
@@ -29,6 +32,7 @@ KINDS: dict[str, tuple[str, type[api.Component]]] = {
     "localization": ("seismatch_localizations", api.Localization),
     "executor": ("seismatch_executors", api.Executor),
 }
+DATA_SET_KINDS = ("error_correlation", "seismic_model")
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,9 @@ class Registry:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.broken: list[str] = []
+        self._muted: dict[str, list[object]] = {}
         self.manager = pluggy.PluginManager("seismatch")
         self.manager.add_hookspecs(Hooks)
-        self._silenced: set[object] = set()
         for point in sorted(entry_points(group="seismatch"), key=lambda point: point.value):
             package = f"{point.dist.name} {point.dist.version}" if point.dist else point.module
             origin = Origin(package, point.module, package.startswith("seismatch "))
@@ -88,16 +92,27 @@ class Registry:
         offers = self.manager.hook.seismatch_field_writers()
         return {name: writer for offer in offers for name, writer in offer.items()}
 
+    def default(self, kind: str, needs_taper: bool = False) -> str | None:
+        offers = self.manager.hook.seismatch_defaults(needs_taper=needs_taper)
+        if len(names := [offer[kind] for offer in offers if kind in offer]) > 1:
+            raise InputError(f"plugins name both {' and '.join(names)} as the default {kind}; choose one")
+        return next(iter(names), None)
+
     def notify(self, event: str, /, **arguments: Any) -> None:
-        """A listener that fails is named once and left out, since it cannot change the result."""
-        for listener in getattr(self.manager.hook, f"seismatch_{event}").get_hookimpls():
-            if listener in self._silenced:
-                continue
-            try:
-                listener.function(*(arguments[name] for name in listener.argnames))
-            except Exception as error:
-                self._silenced.add(listener)
-                logger.warning("plugin %s failed on %s: %s", listener.plugin_name, event, _described(error))
+        """A listener that fails is named once and hears no more, since it cannot change the result."""
+        name = f"seismatch_{event}"
+        muted = self._muted.setdefault(name, [])
+        try:
+            self.manager.subset_hook_caller(name, muted)(**arguments)
+        except Exception as error:
+            codes = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
+            listeners = getattr(self.manager.hook, name).get_hookimpls()
+            culprits = [each for each in listeners if getattr(each.function, "__code__", None) in codes]
+            # Wrappers are listed last, and an error passes through them from the listener that raised it.
+            for culprit in culprits[:1]:
+                muted.append(culprit.plugin)
+            origin = culprits[0].plugin_name if culprits else "of unknown name"
+            logger.warning("plugin %s failed on %s: %s", origin, event, _described(error))
 
     def _register(self, plugin: object, origin: Origin) -> list[Entry]:
         if self.manager.is_registered(plugin):

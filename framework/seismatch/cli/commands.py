@@ -106,7 +106,7 @@ def report(
     folder: Stored, out: Annotated[Path | None, Option(help="By default DIR/report.html.")] = None
 ) -> None:
     """Write the report again, also of an unfinished study."""
-    print(f"report: {seismatch.Study(folder).write_report(out)}")
+    print(f"report: {seismatch.write_report(seismatch.Study(folder), out)}")
 
 
 @app.command()
@@ -153,7 +153,7 @@ def export(
     iteration: Annotated[int, Option(help="0 is the prior, and -1 the last accepted ensemble.")] = -1,
 ) -> None:
     """Write scalars, fields or a member's deck."""
-    from seismatch.study import exporting
+    from seismatch.analysis import export as exporting
 
     study = seismatch.Study(folder)
     if not (scalars or fields or deck):

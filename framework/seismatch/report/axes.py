@@ -3,30 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, floor, isfinite, log10
+from math import ceil, floor, log10
 
 import numpy as np
 
+from seismatch.analysis.labels import number
 from seismatch.api import Array
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 SECONDS = {"Y": 31_556_952, "M": 2_629_746, "D": 86_400, "h": 3600, "m": 60, "s": 1}
 CALENDAR_STEPS = {"s": (1, 5, 20), "m": (1, 5, 20), "h": (1, 3, 6, 12), "D": (1, 2, 5, 10), "M": (1, 2, 3, 6)}
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    if value is None or not isfinite(value):
-        return "–"
-    whole = 10**digits <= round(abs(value)) < 1e12
-    rounded = round(value, digits - 1 - floor(log10(abs(value)))) if whole else value
-    return (f"{rounded:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
-
-
-def distinct(values: Array) -> list[str]:
-    """With enough digits to tell them apart."""
-    size, span = np.abs(values).max(), np.ptp(values)
-    digits = int(np.clip(log10(size / span) + 2.5, 3, 12)) if span else 3
-    return [number(value, digits) for value in values]
 
 
 def typeset(unit: str) -> str:

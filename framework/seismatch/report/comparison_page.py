@@ -7,15 +7,15 @@ from urllib.parse import quote
 
 import numpy as np
 
+from seismatch.analysis.comparison_table import Line, same_truth
+from seismatch.analysis.scores import CommonScores
 from seismatch.api import Grid
 from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
-from seismatch.report.comparison_table import Line, same_truth
 from seismatch.report.maps import Atlas, Row
 from seismatch.report.pages import write_page
 from seismatch.report.parameters import field_maps, moments, scaled
 from seismatch.store.study import Study
-from seismatch.study.common_scores import CommonScores
 
 COLOURS = 8
 

@@ -7,7 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from seismatch import __version__
-from seismatch.report.axes import number, typeset
+from seismatch.analysis.labels import number, percent
+from seismatch.report.axes import typeset
 from seismatch.store.files import write_text
 from seismatch.store.replaceable import check_replaceable
 
@@ -24,12 +25,6 @@ def check_page_replaceable(page: Path, *beside: Path) -> None:
     check_replaceable(page, SIGNATURE)
     for path in () if page.exists() else beside:
         check_replaceable(path)
-
-
-def percent(share: float | None) -> str:
-    if share is None:
-        return "–"
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
 @cache

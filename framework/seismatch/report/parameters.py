@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from seismatch.analysis.labels import distinct
 from seismatch.api import Array, Grid
-from seismatch.report.axes import distinct, linear_axis, log_axis, widened
+from seismatch.report.axes import linear_axis, log_axis, widened
 from seismatch.report.charts import Chart
 from seismatch.report.maps import Atlas, Map, Row
 from seismatch.store.study import Study

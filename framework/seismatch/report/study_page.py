@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 import yaml
 
+from seismatch.analysis.findings import gather, pooled
+from seismatch.analysis.verdict import Findings, fitting_limit, judge
 from seismatch.api import Grid
 from seismatch.report import seismic
 from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
-from seismatch.report.findings import gather, pooled
 from seismatch.report.maps import Atlas
 from seismatch.report.pages import check_page_replaceable, write_page
 from seismatch.report.parameters import Stages, field_rows, scalar_charts
-from seismatch.report.verdict import Findings, fitting_limit, judge
 from seismatch.report.wells import well_plots
 from seismatch.store.status import live_status
 from seismatch.store.study import Study
 
 
-def write_report(study: Study, path: Path) -> Path:
+def write_report(study: Study, path: str | Path | None = None) -> Path:
+    """Write a study's report again, by default to its own report.html. It may still be running."""
+    path = Path(path or study.folder.report)
     if path.resolve() != study.folder.report.resolve():
         check_page_replaceable(path)
     status, last = live_status(study), study.iterations - 1

@@ -1,14 +1,14 @@
 """Fan plots of well data, prior and posterior."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from seismatch.analysis.labels import natural, number, well_of
 from seismatch.api import Array
-from seismatch.report.axes import Axis, number, seconds, time_axis
+from seismatch.report.axes import Axis, seconds, time_axis
 from seismatch.report.charts import Chart
 from seismatch.store.datasets import WellData
 
@@ -34,15 +34,6 @@ class WellPlots:
     @property
     def charts(self) -> list[Chart]:
         return [chart for well in sorted(self.wells, key=lambda w: natural(w.name)) for chart in well.charts]
-
-
-def natural(name: str) -> list[str]:
-    """Sorts P2 before P10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
-
-
-def well_of(key: str) -> str:
-    return [*key.split(":"), key][1]
 
 
 def thinned(count: int, most: int = MOST_POINTS) -> Array:

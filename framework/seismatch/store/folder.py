@@ -84,7 +84,8 @@ class Folder:
         if manifest["format_version"] > FORMAT_VERSION:
             message = f"the study has format {manifest['format_version']}, from a later seismatch; upgrade"
             raise InputError(message, str(self.path))
-        return manifest
+        # Early studies do not say, and were localized unless their case named none.
+        return {"localized": manifest["fingerprint"].get("localization.use") != "none"} | manifest
 
     def has_driver(self) -> bool:
         try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from seismatch.api import Array, Grid, InputError, Result
+from seismatch.api import Array, Ensemble, Grid, InputError, Result
 from seismatch.store.datasets import SurveyData, WellData
 from seismatch.store.files import read_arrays, read_json
 from seismatch.store.folder import Folder
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 Space = Literal["physical", "gaussian"]
+SCALARS = "(scalars)"
+"""The name of the group that holds all scalars."""
 PREDICTED = ("mean", "variance", "correction", "correction_variance")
 
 
@@ -86,12 +88,15 @@ class Study:
         return [int(member) for member in self.record(iteration)["simulations"]]
 
     def scalars(self, iteration: int = -1, space: Space = "physical") -> dict[str, Array]:
-        """Constants have no Gaussian values."""
+        """Constants and derived scalars have no Gaussian values."""
         physical = space == "physical"
-        names = [n for n, p in self.parameters.items() if not p["field"] and (physical or not p["constant"])]
+        scalars = {name: about for name, about in self.parameters.items() if not about["field"]}
+        names = [
+            name for name, about in scalars.items() if physical or not (about["constant"] or about["derived"])
+        ]
         if not names:
             return {}
-        variable = "scalars" if physical else "group/(scalars)"
+        variable = "scalars" if physical else f"group/{SCALARS}"
         return dict(zip(names, self._arrays(iteration, variable)[variable].T, strict=True))
 
     def field(self, name: str, iteration: int = -1, space: Space = "physical") -> Array:
@@ -180,15 +185,34 @@ class Study:
     def record(self, iteration: int = -1) -> dict[str, Any]:
         return read_arrays(self.folder.ensemble(self._index(iteration)), ())[1]
 
-    def write_report(self, path: str | Path | None = None) -> Path:
-        from seismatch.report.study_page import write_report
+    def accepted(self, iteration: int = -1) -> Ensemble:
+        """An ensemble as the updater saw it: groups in the Gaussian space, and the whitened misfit."""
+        index, names = self._index(iteration), self.record(iteration)["groups"]
+        arrays = self._arrays(index, "members", "misfit", *(f"group/{name}" for name in names))
+        groups = {
+            name: read_arrays(self.folder.field(index, self.fields.index(name), "gaussian"))[0]["values"]
+            if name in self.fields
+            else arrays[f"group/{name}"]
+            for name in names
+        }
+        return Ensemble(tuple(arrays["members"].tolist()), groups, arrays["misfit"])
 
-        return write_report(self, Path(path or self.folder.report))
+    def updater_state(self, iteration: int = -1) -> dict[str, Any]:
+        """What the updater left for the step after that iteration."""
+        names = [name for name in self.record(iteration)["arrays"] if name.startswith("state/")]
+        arrays = self._arrays(iteration, *names)
+        return {name.removeprefix("state/"): a if a.ndim else a.item() for name, a in arrays.items()}
 
-    @property
+    def residual_arrays(self) -> dict[str, dict[str, Array]]:
+        """By attribute, the fixed arrays of the residual, such as its centres."""
+        arrays, about = read_arrays(self.folder.residual)
+        return {owner: {name: arrays[f"{owner}/{name}"] for name in names} for owner, names in about.items()}
+
+    @cached_property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """For each: `field`, `target`, `unit`, `constant` and `logarithmic`."""
-        return self._data[1]["parameters"]
+        """For each: `field`, `target`, `unit`, `constant`, `logarithmic`, `derived` and `simulated`."""
+        unstated = {"derived": False, "simulated": True}
+        return {name: unstated | about for name, about in self._data[1]["parameters"].items()}
 
     @property
     def fields(self) -> list[str]:

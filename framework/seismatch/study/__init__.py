@@ -1,1 +1,1 @@
-"""The study loop, and the stages between parameters and mismatch."""
+"""A study at work: its plan, its driver, its loop, and the problem that the updater sees."""

@@ -8,13 +8,13 @@ from typing import Any
 from seismatch.api import Fault, InputError, SimulationError, StudyError
 from seismatch.case.fingerprint import Fingerprint, fingerprint
 from seismatch.case.loading import CaseSource, Overrides, load_case, read_document
+from seismatch.forward.attributes import cell_tables
 from seismatch.runs.external import ExternalRuns
 from seismatch.store.folder import Folder
 from seismatch.store.results import CANNOT_PRODUCE
-from seismatch.study.attributes import cell_tables
 from seismatch.study.driver import interruptible
 from seismatch.study.plan import Plan, make_plan
-from seismatch.study.workshop import Workshop
+from seismatch.study.simulators import Simulators
 
 LOG_LINES = 25
 
@@ -37,7 +37,7 @@ def check(
         "parameters": sum(plan.space.sizes.values()),
         "observations": plan.data.counts(),
         "pending": plan.pending,
-        "members": loaded.layout.ensemble_size,
+        "members": loaded.settings.ensemble_size,
         "fields": {field.name: field.size for field in plan.space.fields},
         "scalars": [scalar.name for scalar in plan.space.scalars],
         "set_aside": plan.data.set_aside,
@@ -52,7 +52,7 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
         tempfile.TemporaryDirectory(prefix=".seismatch-check-", dir=Path.cwd()) as scratch,
         ExternalRuns(Path(scratch), plan.case.component("executor")) as external,
     ):
-        simulations = Workshop(plan, current, Folder(Path(scratch)), external).simulations()
+        simulations = Simulators(plan, current, Folder(Path(scratch)), external).simulations()
         keys, failures = simulations.ensure(["mean"], lambda _: plan.centre, 0)
         place = plan.case.document.place("observations")
         if failure := failures.get("mean"):
@@ -65,7 +65,7 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
             rock_physics = plan.case.choices["rock_physics",].build(
                 plan.space.physical(plan.space.filled(0.0))
             )
-            attributes = {each.data.attribute for each in plan.data.seismic}
+            attributes = plan.data.attributes
             result, times = simulations.result(keys["mean"]), len(plan.data.request.state_times)
             try:
                 cell_tables(result, plan.model.grid, times, rock_physics, attributes)

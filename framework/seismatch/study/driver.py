@@ -2,68 +2,51 @@
 
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
 from seismatch.api import InputError, StudyError
 from seismatch.case.fingerprint import Fingerprint, changes, fingerprint
-from seismatch.case.loading import Case, CaseSource, Overrides, load_case, read_document
+from seismatch.case.loading import Case
 from seismatch.runs.external import ExternalRuns
 from seismatch.store.files import read_json
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
+from seismatch.store.writer import StudyWriter
 from seismatch.study.loop import Loop
+from seismatch.study.manifest import manifest_of
 from seismatch.study.plan import make_plan
 from seismatch.study.progress import Progress
-from seismatch.study.records import write_manifest
-from seismatch.study.workshop import Workshop
+from seismatch.study.simulators import Simulators
 
 SHOWN_CHANGES = 10
 
 
-def run(
-    case: CaseSource,
-    out: str | Path | None = None,
-    *,
-    overrides: Overrides = (),
-    reuse: str | Path | Sequence[str | Path] = (),
-    plugins: Sequence[object] = (),
-    report: bool = True,
-    progress: bool = False,
-    **components: Any,
+def drive(
+    case: Case, folder: Folder, donors: Sequence[Folder], progress: bool, finish: Callable[[Study], object]
 ) -> Study:
-    """Start or resume a study, and return it.
-
-    `case` is a folder, or a mapping like case.yaml. `overrides` holds `--set` texts, or values by dotted
-    key. Further keywords replace top-level keys, and may be objects: `simulator=MyModel()`.
-    Raises InputError for bad input, and StudyError if the study stops and can be resumed.
-    """
-    loaded = load_case(read_document(case, overrides, **components), plugins)
-    folder = Folder(Path(out or Path("studies") / loaded.name).absolute())
-    donors = [Folder(Path(path).absolute()) for path in ([reuse] if isinstance(reuse, str | Path) else reuse)]
+    """Bring the study in `folder` to its end. `finish` is called last, while the folder is still locked."""
     for donor in donors:
         donor.read_manifest()
     folder.check_usable()
-    current = fingerprint(loaded)
+    current = fingerprint(case)
     # A case with a mistake leaves no folder behind, and a finished study is not read again.
-    plan = None if folder.manifest.exists() else make_plan(loaded)
+    plan = None if folder.manifest.exists() else make_plan(case)
     try:
         with interruptible(), folder.locked():
-            if not is_finished(folder, loaded, current):
-                plan = plan or make_plan(loaded)
+            if not is_finished(folder, case, current):
+                plan = plan or make_plan(case)
                 folder.remove_unfinished_files()
                 folder.summary.unlink(missing_ok=True)
-                write_manifest(folder, plan, current)
+                StudyWriter(folder).manifest(manifest_of(plan, current))
                 folder.report.unlink(missing_ok=True)
-                with ExternalRuns(folder.path, loaded.component("executor")) as external:
-                    _drive(Workshop(plan, current, folder, external, donors), progress)
+                with ExternalRuns(folder.path, case.component("executor")) as external:
+                    simulators = Simulators(plan, current, folder, external, donors)
+                    _run_loop(Loop(plan, simulators, Study(folder.path)), case, progress)
                 # It may have been written while the study ran.
                 folder.report.unlink(missing_ok=True)
                 folder.remove_unfinished_files(jobs_ended=True)
-            if report and not folder.report.exists():
-                Study(folder.path).write_report()
+            finish(Study(folder.path))
     except OSError as error:
         raise StudyError(f"cannot go on in {folder.path}: {error}") from error
     return Study(folder.path)
@@ -96,8 +79,7 @@ def is_finished(folder: Folder, case: Case, current: Fingerprint) -> bool:
     return stored == current and folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
 
 
-def _drive(workshop: Workshop, show_progress: bool) -> None:
-    case, loop = workshop.plan.case, Loop(workshop)
+def _run_loop(loop: Loop, case: Case, show_progress: bool) -> None:
     loop.summarize("running")
     try:
         with Progress(case.component("updater").planned_steps(), show_progress) as progress:

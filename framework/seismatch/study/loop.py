@@ -1,157 +1,170 @@
 """The study loop: the prior, then one accepted step after another, each stored before the next begins."""
 
 import time
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, Step, StudyError
-from seismatch.store.files import read_arrays, write_arrays
-from seismatch.study import records, scores
-from seismatch.study.evidence import PriorEvidence
-from seismatch.study.forward import THETA, Forward
-from seismatch.study.problem import StudyProblem, member_rows
-from seismatch.study.screening import conflicts, series_flags, survey_flags
-from seismatch.study.workshop import Workshop
+from seismatch.api import Array, Ensemble, Geometry, State, Step
+from seismatch.data.randomness import stream
+from seismatch.data.sets import Data
+from seismatch.forward.covariance import JointPrior
+from seismatch.forward.evidence import set_up_residual
+from seismatch.forward.parameters import member_rows
+from seismatch.forward.theta import ResidualSetup, ThetaGroup
+from seismatch.store.study import Study
+from seismatch.store.writer import StudyWriter
+from seismatch.study import statistics
+from seismatch.study.conflicts import screen_series, survey_flags
+from seismatch.study.evaluation import Evaluator
+from seismatch.study.plan import Plan
+from seismatch.study.problem import StudyProblem
+from seismatch.study.simulators import Simulators
+from seismatch.study.truth import Truth
 
 
 class Loop:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop, self._folder, self._plan = workshop, workshop.folder, workshop.plan
-        self._case, self._space = workshop.plan.case, workshop.plan.space
-        done = range(self._folder.iterations())
-        self._records = [read_arrays(self._folder.ensemble(iteration), ())[1] for iteration in done]
-        self._problem: StudyProblem | None = None
+    def __init__(self, plan: Plan, simulators: Simulators, study: Study) -> None:
+        self._plan, self._simulators, self._study = plan, simulators, study
+        self._case, self._space, self._settings = plan.case, plan.space, plan.case.settings
+        self._writer = StudyWriter(study.folder)
+        self._records = [study.record(iteration) for iteration in range(study.iterations)]
+        self._evaluator: Evaluator | None = None
+        self._truth: Truth | None = None
         self._started = time.monotonic()
 
     def summarize(self, status: str, reason: str = "") -> None:
         stored = self._records[-1]["failures"] if self._records else []
-        since = (
-            [failure for failure in self._problem.failures if failure not in stored] if self._problem else []
-        )
-        records.write_summary(self._folder, self._records, status, reason, since)
+        failures = self._evaluator.failures if self._evaluator else []
+        self._writer.summary(self._records, status, reason, [each for each in failures if each not in stored])
 
     def run(self) -> str:
         """Says why the updater stopped."""
-        self._truth, data = self._workshop.truth_and_data()
-        self._problem = problem = StudyProblem(Forward(self._plan, data), self._workshop.simulations())
-        if self._records:
-            ensemble = self._resume(problem)
-        else:
-            ensemble = self._prior(problem)
-            self._accept(problem, ensemble, {})
-        with self._case.blaming("localization"):
-            problem.begin(ensemble)
-        if len(self._records) > 1:
-            ensemble = records.read_iteration(self._folder, len(self._records) - 1, self._space)
+        self._truth, data = self._simulators.truth_and_data()
+        self._evaluator = evaluator = Evaluator(
+            self._plan.forward_chain(data),
+            self._space,
+            self._simulators.simulations(),
+            self._settings.ensemble_size,
+            self._settings.minimum_share,
+        )
+        prior = self._stored_prior(evaluator) if self._records else self._new_prior(evaluator, data)
+        problem, updater = self._problem(evaluator, prior), self._case.component("updater")
+        ensemble = problem.ensemble(len(self._records) - 1)
         while True:
-            problem.begin_step(ensemble, len(self._records))
+            done = len(self._records) - 1
+            evaluator.begin_step(ensemble, done + 1)
+            # Always as stored, so that a resumed step gets the same types and bits.
+            state: State = self._study.updater_state(done)
             with self._case.blaming("updater"):
-                state, done = self._records[-1]["state"], len(self._records) - 1
-                step = self._case.component("updater").step(problem, ensemble, dict(state), done)
+                step = updater.step(problem, ensemble, state, done)
                 if not isinstance(step, Step):
                     return str(step)
-                ensemble, state = step.ensemble, {name: float(value) for name, value in step.state.items()}
-            problem.require_enough(ensemble)
-            self._accept(problem, ensemble, state)
+                ensemble, state = step.ensemble, _numeric(step.state)
+            evaluator.require_enough(ensemble)
+            self._accept(evaluator, ensemble, state, {})
 
-    def _resume(self, problem: StudyProblem) -> Ensemble:
-        arrays, about = read_arrays(self._folder.residual)
-        problem.forward.fixed = {
-            attribute: {name: arrays[f"{attribute}/{name}"] for name in names}
-            for attribute, names in about.items()
-        }
-        names = [f"series/{each.name}" for each in problem.forward.data.series]
-        self._judge_well_data(problem.forward, read_arrays(self._folder.ensemble(0), names)[0])
-        return records.read_iteration(self._folder, 0, self._space)
+    def _problem(self, evaluator: Evaluator, prior: Ensemble) -> StudyProblem:
+        with self._case.blaming("reduction"):
+            columns = evaluator.chain.columns()
+        cells = {field.name: np.asarray(field.cells) for field in self._space.fields}
+        prior = replace(prior, geometry=Geometry(self._plan.model.grid, cells, columns.locations))
+        groups, seed = evaluator.chain.setup.groups, self._settings.seed
+        theta, held = frozenset(g.key for g in groups), frozenset(g.key for g in groups if g.held)
+        with self._case.blaming("localization"):
+            taper = self._plan.localization.built.prepare(prior, theta, stream(seed, "taper"))
+        with self._case.blaming("parameters"):
+            gaussian_prior = JointPrior(self._space, seed)
+        described = columns.data_sets, columns.quantities, theta, held
+        return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
 
-    def _prior(self, problem: StudyProblem) -> Ensemble:
-        forward, layout = problem.forward, self._case.layout
-        groups = self._space.draw_ensemble(layout.seed, layout.ensemble_size)
-        ensemble = problem.predict(range(layout.ensemble_size), groups)
-        theta = self._initialize_residual(problem, ensemble)
-        if theta or any(forward.fixed.values()):
-            ensemble = problem.predict(ensemble.members, {**ensemble.parameters, **theta})
-            problem.require_enough(ensemble)
-        evaluated = problem.evaluated(ensemble)
-        series = {
-            f"series/{each.name}": np.array([member.prediction.series[each.name] for member in evaluated])
-            for each in forward.data.series
-        }
-        if self._judge_well_data(forward, series):
-            ensemble = problem.predict(ensemble.members, ensemble.parameters)
-        fixed = {
-            f"{owner}/{name}": array
-            for owner, arrays in forward.fixed.items()
-            for name, array in arrays.items()
-        }
-        write_arrays(
-            self._folder.residual, fixed, {owner: list(arrays) for owner, arrays in forward.fixed.items()}
+    def _stored_prior(self, evaluator: Evaluator) -> Ensemble:
+        groups = tuple(ThetaGroup(**group) for group in self._records[0]["theta"])
+        chain = replace(evaluator.chain, setup=ResidualSetup(self._study.residual_arrays(), groups))
+        series = [replace(s, withheld=self._study.well_data(s.name, 0).withheld) for s in chain.series]
+        evaluator.chain = replace(chain, series=series)
+        return self._study.accepted(0)
+
+    def _new_prior(self, evaluator: Evaluator, data: Data) -> Ensemble:
+        everyone = range(self._settings.ensemble_size)
+        prior = evaluator.predict(everyone, self._space.draw_ensemble(self._settings.seed, everyone))
+        prior = self._with_residual(evaluator, prior)
+        chain, set_aside = evaluator.chain, self._settings.conflicting_data == "set_aside"
+        predictions = statistics.prediction_arrays([each.prediction for each in evaluator.evaluated(prior)])
+        screened = screen_series(chain.series, predictions, set_aside, any(s.blocks for s in chain.surveys))
+        if screened.set_aside:
+            evaluator.chain = chain = replace(chain, series=screened.series)
+            prior = evaluator.predict(prior.members, prior.parameters)
+        self._writer.residual(chain.setup.fixed)
+        truth = self._truth.physical if self._truth else {}
+        parameters = self._space.parameters
+        self._writer.data(
+            self._plan.model, parameters, truth, chain.series, chain.surveys, self._plan.pending
         )
-        records.write_data(self._folder, forward, self._truth)
-        return ensemble
+        flagged = [flag for surveys in chain.surveys for flag in survey_flags(surveys, predictions)]
+        about = {
+            "set_aside": [*data.set_aside, *screened.set_aside],
+            "flagged": [*screened.flagged, *flagged],
+            "theta": [asdict(group) for group in chain.setup.groups],
+        }
+        self._accept(evaluator, prior, {}, about)
+        return prior
 
-    def _initialize_residual(self, problem: StudyProblem, prior: Ensemble) -> dict[str, Array]:
-        forward, members = problem.forward, [int(member) for member in prior.members]
+    def _with_residual(self, evaluator: Evaluator, prior: Ensemble) -> Ensemble:
+        """The prior with θ among its groups, and the correction in its misfit."""
+        chain, members = evaluator.chain, [int(member) for member in prior.members]
         rows = dict(zip(members, member_rows(prior.parameters, len(members)), strict=True))
-        keys = dict(zip(members, (each.key for each in problem.evaluated(prior)), strict=True))
-        groups: dict[str, Array] = {}
-        for attribute in forward.attributes:
+        keys = dict(zip(members, (each.key for each in evaluator.evaluated(prior)), strict=True))
 
-            def inputs(member: int, attribute: str = attribute) -> Arrays:
-                return forward.tables(problem.simulations.result(keys[member]), rows[member])[attribute]
+        def tables(member: int) -> dict[str, dict[str, Array]]:
+            return chain.tables(evaluator.simulations.result(keys[member]), rows[member])
 
-            evidence = PriorEvidence(forward, attribute, members, inputs)
-            if evidence.observed:
-                with self._case.blaming("residual"):
-                    forward.residual.check(frozenset(inputs(members[0])))
-                    fixed, theta = forward.residual.initialize(evidence)
-                forward.fixed[attribute] = {name: np.asarray(array) for name, array in fixed.items()}
-                groups |= {
-                    f"{THETA} {attribute}/{name}": np.asarray(array, float) for name, array in theta.items()
-                }
-        return groups
+        setup, theta = set_up_residual(chain, members, tables, self._settings.seed)
+        evaluator.chain = replace(chain, setup=setup)
+        if any(map(setup.corrects, chain.attributes)):
+            prior = evaluator.predict(prior.members, {**prior.parameters, **theta})
+            evaluator.require_enough(prior)
+        return prior
 
-    def _judge_well_data(self, forward: Forward, prior: Arrays) -> bool:
-        """Flags data against the prior, and says whether any were set aside."""
-        data = forward.data
-        self._flagged = [
-            flag for each in data.series for flag in series_flags(each, prior[f"series/{each.name}"])
-        ]
-        if self._case.layout.conflicting_data == "keep":
-            return False
-        data.set_aside += [flag for flag in self._flagged if "conflicts" in flag["reason"]]
-        self._flagged = [flag for flag in self._flagged if "conflicts" not in flag["reason"]]
-        data.series = [
-            replace(each, withheld=each.withheld | conflicts(each, prior[f"series/{each.name}"]))
-            for each in data.series
-        ]
-        if all(each.withheld.all() for each in data.series) and not any(s.blocks for s in forward.surveys):
-            raise StudyError("every datum conflicts with the prior, so none is left")
-        return True
-
-    def _accept(self, problem: StudyProblem, ensemble: Ensemble, state: dict[str, float]) -> None:
-        forward, iteration = problem.forward, len(self._records)
-        evaluated = problem.evaluated(ensemble)
-        predictions = scores.prediction_arrays([each.prediction for each in evaluated])
+    def _accept(
+        self, evaluator: Evaluator, ensemble: Ensemble, state: State, more: Mapping[str, Any]
+    ) -> None:
+        chain, iteration = evaluator.chain, len(self._records)
+        evaluated = evaluator.evaluated(ensemble)
+        predictions = statistics.prediction_arrays([each.prediction for each in evaluated])
         gaussian = self._space.by_parameter(ensemble.parameters)
-        summary = {"members": len(ensemble.members), **scores.mismatches(forward, predictions)}
-        summary["spread"] = scores.spreads(gaussian)
+        summary = {
+            "members": len(ensemble.members),
+            **statistics.mismatches(chain.series, chain.surveys, predictions),
+            "spread": statistics.spreads(gaussian),
+        }
         about: dict[str, Any] = {
             "summary": summary,
-            "state": state,
             "simulations": {str(m): each.key for m, each in zip(ensemble.members, evaluated, strict=True)},
-            "failures": problem.failures,
-            "truth": self._truth and scores.truth_scores(gaussian, self._truth.gaussian),
-            "runs": self._folder.count("simulations", "failures", "reused"),
+            "failures": evaluator.failures,
+            "truth": self._truth and statistics.truth_scores(gaussian, self._truth.gaussian),
+            "runs": self._study.folder.count("simulations", "failures", "reused"),
             "seconds": time.monotonic() - self._started,
+            **more,
         }
-        if iteration == 0:
-            flags = (flag for surveys in forward.surveys for flag in survey_flags(surveys, predictions))
-            about |= {"set_aside": forward.data.set_aside, "flagged": [*self._flagged, *flags]}
-        records.write_iteration(self._folder, iteration, self._space, ensemble, predictions, about)
+
+        def physical(names: Sequence[str], row: int) -> Array:
+            member = {name: group[row] for name, group in ensemble.parameters.items()}
+            return np.hstack(list(self._space.physical(member, names).values()))
+
+        self._writer.iteration(
+            iteration, ensemble, self._space.parameters, physical, predictions, state, about
+        )
         self._records.append(about)
         self._started = time.monotonic()
         self.summarize("running")
         self._case.registry.notify("iteration_finished", iteration=iteration, summary=summary)
+
+
+def _numeric(state: State) -> State:
+    arrays = {name: np.asarray(value) for name, value in state.items()}
+    if odd := [name for name, array in arrays.items() if array.dtype.kind not in "biuf"]:
+        raise TypeError(f"its state may hold only numbers and numeric arrays, and {odd[0]} is neither")
+    return arrays

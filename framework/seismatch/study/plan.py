@@ -1,16 +1,21 @@
 """A case, read in full and checked, with nothing simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from seismatch.api import Fault, InputError, Localization, Model
+import numpy as np
+
+from seismatch.api import Arrays, Fault, InputError, Model, Parameter, RockPhysics, SimulationError
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case, Choice
 from seismatch.case.registry import suggestion
-from seismatch.study.data import Data, read_data
-from seismatch.study.parameters import ParameterSpace, Values, build_space
-from seismatch.study.surveys import Surveys
-from seismatch.study.twin import check_twin
+from seismatch.data.reading import read_data_set
+from seismatch.data.sets import Data, SeismicSet, SeriesSet, mask_of
+from seismatch.data.surveys import ReducedSurveys
+from seismatch.forward.chain import ForwardChain
+from seismatch.forward.parameters import ParameterSpace, Values, check_new_parameter
+from seismatch.study.truth import check_twin
 
+ELASTIC = ("impedance", "vp", "vs")
 WIDEST_DRAW = 4.0  # Standard deviations.
 
 
@@ -20,7 +25,7 @@ class Plan:
     model: Model
     space: ParameterSpace
     data: Data
-    localization: Localization
+    localization: Choice
 
     @property
     def cells(self) -> int:
@@ -32,7 +37,25 @@ class Plan:
 
     @property
     def pending(self) -> list[str]:
-        return self.case.layout.twin.data if self.case.layout.twin else []
+        return self.case.settings.twin.data if self.case.settings.twin else []
+
+    def forward_chain(self, data: Data) -> ForwardChain:
+        """`data` are the plan's own, with a twin's values filled in."""
+        case = self.case
+        with case.blaming("reduction"):
+            surveys = [ReducedSurveys(each, case.component("reduction")) for each in data.seismic]
+        times, residual = data.request.state_times, case.component("residual")
+        return ForwardChain(
+            data.series, surveys, times, self.model.grid, self._rock_physics, residual, case.blaming
+        )
+
+    def _rock_physics(self, member: Arrays) -> RockPhysics:
+        choice = self.case.choices["rock_physics",]
+        try:
+            return choice.build(self.space.physical(member, choice.uncertain.values()))
+        except InputError as error:
+            reasons = "; ".join(f"{fault.setting} {fault.message}".strip() for fault in error.faults)
+            raise SimulationError(f"rock physics: {reasons}; give the prior `min` and `max`") from error
 
 
 def make_plan(case: Case) -> Plan:
@@ -40,29 +63,73 @@ def make_plan(case: Case) -> Plan:
     with faults.at("simulator"):
         model = case.simulator.describe()
     faults.raise_any()
-    space = build_space(case, model, faults)
-    data = read_data(case, model, faults)
+    space = _build_space(case, model, faults)
+    data = _read_data(case, model, faults)
     faults.raise_any()
 
-    default = "correlation" if space.fields else "none"
-    localization = case.choices.get(("localization",)) or case.choose(("localization",), default)
-    plan = Plan(case, model, space, data, localization.built)
+    needs_taper = bool(space.fields) and case.component("updater").needs_taper
+    localization = case.choices.get(("localization",)) or case.default("localization", needs_taper)
+    plan = Plan(case, model, space, data, localization)
     with faults.at("parameters"):
         if not space.sizes:
             raise InputError("every parameter is constant, so there is nothing to update")
         # A prior read from files knows only now how many members are wanted.
-        space.draw(case.layout.seed, case.layout.ensemble_size - 1)
+        space.draw(case.settings.seed, case.settings.ensemble_size - 1)
     with faults.at("simulator"):
         case.simulator.check(plan.centre, data.request)
     with faults.at("localization"):
-        plan.localization.check(case.layout.ensemble_size, space.sizes)
+        localization.built.check(case.settings.ensemble_size, space.sizes)
     if all(each.withheld.all() for each in data.series) and all(all(each.withheld) for each in data.seismic):
         faults.add(Fault("all data are withheld"), "observations")
     _check_seismic(plan, faults)
-    if case.layout.twin:
+    if case.settings.twin:
         check_twin(case, model, space, data, faults)
     faults.raise_any()
     return plan
+
+
+def _build_space(case: Case, model: Model, faults: Faults) -> ParameterSpace:
+    parameters: dict[str, Parameter] = {}
+    for entry in case.settings.parameters:
+        with faults.at("parameters", entry):
+            for parameter in case.component("parameters", entry).build(entry, model, dict(parameters)):
+                check_new_parameter(parameter, parameters, case.settings.ensemble_size)
+                parameters[parameter.name] = parameter
+    rock_constants = {name for choice in case.choices.values() for name in choice.uncertain.values()}
+    return ParameterSpace(list(parameters.values()), model.grid.size if model.grid else 0, rock_constants)
+
+
+def _read_data(case: Case, model: Model, faults: Faults) -> Data:
+    data, synthetic = Data(), case.settings.twin.data if case.settings.twin else []
+    for name in sorted(case.settings.observations):
+        keys = ("observations", name)
+        parts = case.component(*keys, "error_correlation"), case.component(*keys, "seismic_model")
+        with faults.at(*keys):
+            read, set_aside = read_data_set(name, case.component(*keys), model, name in synthetic, *parts)
+            data.set_aside += [{"data": name, "what": f.place, "reason": f.message} for f in set_aside]
+            if isinstance(read, SeriesSet):
+                data.series.append(read)
+            else:
+                data.seismic.append(read)
+            with faults.at(*keys, "error_correlation"):
+                read.whitening(np.ones(len(read.locations), bool))
+    return data
+
+
+def _with_trial_values(source: SeismicSet) -> SeismicSet:
+    """Noise in place of the values that a twin has yet to make, so that the reduction can be tried."""
+    rng, data = np.random.default_rng(0), source.data
+    noise = [
+        np.where(mask_of(each, data), rng.standard_normal(len(source.locations)), np.nan)
+        for each in data.surveys
+    ]
+    # It stands far out from the noise, so that no reduction finds the surveys empty.
+    level = 100 * max(1.0 if each.errors is None else np.nanmax(each.errors) for each in data.surveys)
+    surveys = [
+        replace(each, values=values * (1.0 if each.errors is None else each.errors) + level * number)
+        for number, (each, values) in enumerate(zip(data.surveys, noise, strict=True), 1)
+    ]
+    return replace(source, data=replace(data, surveys=surveys))
 
 
 def _check_seismic(plan: Plan, faults: Faults) -> None:
@@ -73,21 +140,15 @@ def _check_seismic(plan: Plan, faults: Faults) -> None:
                 _check_rock_physics(case.choices[keys], plan)
     gives = case.choices["rock_physics",].kind.gives  # type: ignore[attr-defined]
     for each in plan.data.seismic:
-        attribute = each.data.attribute
         with faults.at("observations", each.name):
-            unknown = (
-                attribute not in states if states is not None else attribute in ("impedance", "vp", "vs")
-            )
-            if attribute not in gives and unknown and (states is not None or gives):
-                known = sorted({*gives, *(states or ())})
-                message = f"neither the rock physics nor the simulator gives {attribute}"
-                raise InputError(f"{message}; they give {', '.join(known)}", setting="attribute")
-            if each.name not in plan.pending:
-                Surveys(each, case.component("reduction"))
-            elif any(survey.errors is None for survey in each.data.surveys) and (
-                case.choices["reduction",].name == "none"
-            ):
-                raise InputError("state an error, or let `reduction: {use: wavelet}` estimate it")
+            for attribute in sorted(each.attributes - gives):
+                unknown = attribute not in states if states is not None else attribute in ELASTIC
+                if unknown and (states is not None or gives):
+                    known = sorted({*gives, *(states or ())})
+                    message = f"neither the rock physics nor the simulator gives {attribute}"
+                    raise InputError(f"{message}; they give {', '.join(known)}", setting="attribute")
+            trial = _with_trial_values(each) if each.name in plan.pending else each
+            ReducedSurveys(trial, case.component("reduction"))
     if not plan.data.seismic:
         return
     with faults.at("residual"):

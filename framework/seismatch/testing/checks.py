@@ -15,8 +15,8 @@ from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Workload
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
-from seismatch.study.driver import run
 from seismatch.testing import toys
+from seismatch.workflows import run
 
 
 def check_simulator(

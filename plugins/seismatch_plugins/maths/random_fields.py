@@ -42,6 +42,17 @@ class SeparableField:
                 field = np.moveaxis(np.tensordot(root, field, (1, axis)), 0, axis)
         return field
 
+    def covariance_product(self, boxes: Array) -> Array:
+        """The correlation matrix times each of n vectors, given as (n, nz, ny, nx)."""
+        for axis, root in enumerate(self.roots):
+            if root is not None:
+                # What underflows would become denormal numbers, which are slow.
+                matrix = np.where(np.abs(full := root @ root) > 1e-12, full, 0).astype(boxes.dtype)
+                lines = boxes.reshape(-1, len(matrix), prod(self.shape[axis + 1 :]))
+                product = lines[..., 0] @ matrix if lines.shape[2] == 1 else matrix @ lines
+                boxes = product.reshape(boxes.shape)
+        return boxes
+
 
 @dataclass(frozen=True, eq=False)
 class PeriodicField:
@@ -59,6 +70,17 @@ class PeriodicField:
         noise = rng.standard_normal(np.maximum(self.periods, self.shape), np.float32)
         field = fft.irfftn(fft.rfftn(noise, axes=axes) * self.amplitudes, np.take(self.periods, axes), axes)
         return field[tuple(slice(n) for n in self.shape)].astype(float)
+
+    def covariance_product(self, boxes: Array) -> Array:
+        """The correlation matrix times each of n vectors, given as (n, nz, ny, nx)."""
+        from scipy import fft
+
+        axes = [axis for axis, period in enumerate(self.periods) if period > 1]
+        periods, inside = np.take(self.periods, axes), tuple(slice(n) for n in self.shape)
+        spectrum = self.amplitudes**2
+        return np.array(
+            [fft.irfftn(fft.rfftn(b, periods, axes) * spectrum, periods, axes)[inside] for b in boxes]
+        )
 
 
 def random_field(

@@ -6,7 +6,7 @@ blocks, in a fixed order. A soft taper costs three products per block (ρ, K and
 costs ρ once, and then two products on only those data that the tile touches.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
@@ -54,6 +54,11 @@ class PriorTaper:
 
     def blocks(self, columns: slice) -> Blocks:
         return self._hard(columns) if self.hard else self._soft(columns)
+
+    def matrix(self, parameters: Array, data: Array) -> Array:
+        """T at these indices: (parameters, data)."""
+        own = tapers.standardized(self.prior[:, parameters])
+        return _taper(self.data[data], own, self.tau, self.hard, self.prior.shape[1]).T
 
     def _rows(self, count: int, columns: slice) -> list[slice]:
         """A narrow tile takes more data at a time."""
@@ -122,23 +127,16 @@ def tapered_move(
     innovations: Array,
     taper: PriorTaper,
     threads: int,
-    own: Sequence[Array] = (),
 ) -> Array:
-    """`innovations` is Rᵀ, (data, members). All arrays have the dtype of `parameters`.
-
-    With `own` = (E, v), the move is lessened by (E A) · (v T).
-    """
+    """`innovations` is Rᵀ, (data, members). All arrays have the dtype of `parameters`."""
 
     def move(columns: slice, anomalies: Array) -> Array:
-        projected = weights.T @ anomalies
-        total, reach = np.zeros_like(anomalies), np.zeros_like(anomalies[0])
+        projected, total = weights.T @ anomalies, np.zeros_like(anomalies)
         for rows, T in taper.blocks(columns):
             K = basis[rows] @ projected
             K *= T
             total += innovations[rows].T @ K
-            if own:
-                reach += own[1][rows] @ T
-        return total - (own[0] @ anomalies) * reach if own else total
+        return total
 
     return _by_tiles(move, parameters, taper.tile[1], threads)
 

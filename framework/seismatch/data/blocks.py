@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seismatch.api import Array, InputError
-from seismatch.study.data import SeismicSet, label_of, times_of
+from seismatch.data.sets import SeismicSet, label_of, times_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Block:
     stated: bool
     repeat: "Block | None" = None
     """For the mean, a change, which shows the noise without the geology."""
+    is_change: bool = False
+    """Whether the static part of the surveys cancels in it."""
 
     def of(self, surveys: Sequence[Array]) -> Array:
         """From (points, ...) per survey to (unmasked points, ...)."""
@@ -44,6 +46,7 @@ def make_blocks(source: SeismicSet, masks: Sequence[Array]) -> list[Block]:
             {index: masks[index].astype(float)},
             np.where(masks[index], 1.0 if survey.errors is None else survey.errors, np.inf),
             survey.errors is not None,
+            is_change=survey.base is not None,
         )
         for index, survey in enumerate(surveys)
     }
@@ -71,7 +74,7 @@ def _changes_and_mean(absolute: Sequence[Block]) -> Iterator[Block]:
     for count, new in enumerate(absolute[1:], 1):
         label = f"{new.label} − {mean.label if count == 1 else 'mean of the earlier'}"
         weights, noise = _combined([new, mean], [1.0, -1.0]), np.hypot(new.noise, mean.noise)
-        yield (change := Block(label, new.mask & mean.mask, weights, noise, new.stated))
+        yield (change := Block(label, new.mask & mean.mask, weights, noise, new.stated, is_change=True))
         mask, precision = new.mask | mean.mask, new.noise**-2 + mean.noise**-2
         variance = 1 / np.where(mask, precision, 1.0)
         weights = _combined([new, mean], [variance / new.noise**2, variance / mean.noise**2])
@@ -103,6 +106,7 @@ def _independent(differences: Sequence[Block], dates: Sequence[Sequence[np.datet
             _combined(differences[: k + 1], list(mixing[:, k, : k + 1].T)),
             left[:, k],
             block.stated,
+            is_change=True,
         )
         for k, block in enumerate(differences)
     ]

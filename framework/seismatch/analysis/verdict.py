@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import median
 
-from seismatch.report.axes import number
+from seismatch.analysis.labels import number
 
 UNCOVERED_SHARE = 0.1
 NARROW = 0.25  # Of the prior's spread.

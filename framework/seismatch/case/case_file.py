@@ -9,14 +9,14 @@ from seismatch.api import InputFile, Settings
 MAX_MEMBERS = 10_000
 
 
-class Noise(Settings):
+class TwinNoise(Settings):
     std: PositiveFloat | None = None
     """Of a seismic data set's noise, in its unit. By default, its stated error."""
     correlation: NonNegativeFloat = 0.0
     """The lateral range of seismic noise in cells: the correlation is exp(−(distance / range)²)."""
 
 
-class TwinLayout(Settings):
+class Twin(Settings):
     data: list[str] = Field(min_length=1)
     """The data sets to synthesize. The others stay real."""
     truth: Literal["prior", "deck"] = "prior"
@@ -27,11 +27,11 @@ class TwinLayout(Settings):
     """The simulator that makes the data. By default, the study's."""
     rock_physics: Any = None
     """The rock physics that makes the data. Required where the data are elastic attributes."""
-    noise: dict[str, Noise] = {}
+    noise: dict[str, TwinNoise] = {}
     """By seismic data set."""
 
 
-class Layout(Settings):
+class CaseFile(Settings):
     seed: int = Field(0, ge=0)
     """Every random number derives from it."""
     ensemble_size: int = Field(100, ge=2, le=MAX_MEMBERS)
@@ -48,19 +48,19 @@ class Layout(Settings):
     """A prior for each name."""
     observations: dict[str, Any] = Field(min_length=1)
     """A reader for each data set."""
-    rock_physics: Any = "none"
+    rock_physics: Any = None
     """From cell states to elastic attributes. A setting may be `<NAME>`, a scalar parameter."""
-    residual: Any = "kernel"
+    residual: Any = None
     """Learns the model error in seismic data. Well data are never corrected."""
-    reduction: Any = "wavelet"
+    reduction: Any = None
     """Reduces seismic data."""
-    updater: Any = "rlm_mac"
+    updater: Any = None
     """The smoother."""
     localization: Any = None
-    """By default `correlation` if any parameter is a field, else `none`."""
-    executor: Any = "local"
+    """Limits which data act on which parameters. Fields get one by default, if the updater needs it."""
+    executor: Any = None
     """Where runs start."""
-    twin: TwinLayout | None = None
+    twin: Twin | None = None
     """Makes synthetic data from a known truth."""
     variants: dict[str, dict[str, Any] | None] = {}
     """Named sets of overrides, with dotted keys as for `--set`. `seismatch compare` runs them."""

@@ -1,4 +1,4 @@
-"""A plan at work in a folder: its simulators, ready to run, and its twin's data."""
+"""The simulators of a plan, ready to run in a folder, and the true run of its twin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,18 @@ import numpy as np
 
 from seismatch.api import Inputs, MemberFinished, Request, SimulationError, Simulator, StudyError
 from seismatch.case.fingerprint import Fingerprint, digest, part
+from seismatch.data.sets import Data
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.shipping import pack_request
 from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Workload
 from seismatch.store.folder import Folder
-from seismatch.study.data import Data
 from seismatch.study.plan import Plan
-from seismatch.study.twin import Truth, make_truth, synthesize
+from seismatch.study.truth import Truth, make_truth, synthesize
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Simulators:
     plan: Plan
     fingerprint: Fingerprint
     folder: Folder
@@ -48,9 +48,9 @@ class Workshop:
 
     def truth_and_data(self) -> tuple[Truth | None, Data]:
         plan, case = self.plan, self.plan.case
-        if not case.layout.twin:
+        if not case.settings.twin:
             return None, plan.data
-        truth = make_truth(case, plan.model, plan.space)
+        truth = make_truth(case.settings.twin, case.settings.seed, plan.model, plan.space)
         inputs = plan.space.inputs(truth.given)
         own = ("twin", "simulator")
         simulations = self.simulations(own if own in case.choices else ("simulator",), inputs)
@@ -59,6 +59,6 @@ class Workshop:
             simulations.forget_failure(keys["truth"])
             raise StudyError(f"the twin's true model failed: {failure.reason} (see {failure.log})")
         try:
-            return truth, synthesize(case, plan.model, plan.data, truth, simulations.result(keys["truth"]))
+            return truth, synthesize(case, plan.data, truth, simulations.result(keys["truth"]))
         except SimulationError as error:
             raise StudyError(f"the twin's data cannot be made: {error}") from error

@@ -1,115 +1,53 @@
-"""The observed data of a study, in a fixed order, with what is withheld marked."""
+"""From what a reader returns to a checked data set."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from seismatch.api import (
     Array,
+    ErrorCorrelation,
     Fault,
     InputError,
+    Locations,
     Model,
     ObservationReader,
-    Request,
     SeismicData,
+    SeismicModel,
     SeriesData,
-    Survey,
     Withhold,
     format_time,
 )
-from seismatch.case.faults import Faults
-from seismatch.case.loading import Case
-
-NO_TIMES = np.array([], "datetime64[s]")
+from seismatch.data.sets import SeismicSet, SeriesSet, label_of, mask_of, times_of
 
 
-@dataclass(frozen=True, eq=False)
-class SeriesSet:
-    name: str
-    keys: Array
-    times: Array
-    values: Array
-    errors: Array
-    withheld: Array
-    emphasis: float
-    """The factor on its misfit in the update."""
-    errors_for: Callable[[Sequence[str], Array], Array] | None
-
-    @cached_property
-    def rows(self) -> dict[str, slice]:
-        keys, starts, counts = np.unique(self.keys, return_index=True, return_counts=True)
-        return {str(key): slice(start, start + n) for key, start, n in zip(keys, starts, counts, strict=True)}
-
-
-@dataclass(frozen=True, eq=False)
-class SeismicSet:
-    name: str
-    data: SeismicData
-    withheld: tuple[bool, ...]
-    emphasis: float
-    differences: bool
-
-
-@dataclass(eq=False)
-class Data:
-    series: list[SeriesSet] = field(default_factory=list)
-    seismic: list[SeismicSet] = field(default_factory=list)
-    set_aside: list[dict[str, str]] = field(default_factory=list)
-
-    @cached_property
-    def request(self) -> Request:
-        series: dict[str, Array] = {}
-        for each in self.series:
-            for key, rows in each.rows.items():
-                series[key] = np.union1d(series.get(key, NO_TIMES), each.times[rows])
-        times = [time for each in self.seismic for survey in each.data.surveys for time in times_of(survey)]
-        return Request(series, np.unique(np.array(times, "datetime64[s]")))
-
-    def counts(self) -> dict[str, int]:
-        counts = {each.name: len(each.keys) for each in self.series}
-        for each in self.seismic:
-            counts[each.name] = sum(int(mask_of(survey, each.data).sum()) for survey in each.data.surveys)
-        return counts
-
-
-def times_of(survey: Survey) -> list[np.datetime64]:
-    return [survey.time] if survey.base is None else [survey.time, survey.base]
-
-
-def label_of(survey: Survey) -> str:
-    return " − ".join(map(format_time, times_of(survey)))
-
-
-def mask_of(survey: Survey, data: SeismicData) -> Array:
-    mask = np.ones(data.operator.shape[0], bool)
-    for values in (survey.values, survey.errors):
-        mask &= True if values is None else np.isfinite(values)
-    return mask
-
-
-def read_data(case: Case, model: Model, faults: Faults) -> Data:
-    data = Data()
-    synthetic = case.layout.twin.data if case.layout.twin else []
-    for name in sorted(case.layout.observations):
-        reader: ObservationReader = case.component("observations", name)
-        with faults.at("observations", name):
-            read = reader.read(model, name in synthetic)
-            set_aside = list(read.set_aside)
-            if isinstance(read, SeriesData):
-                data.series.append(_series_set(name, reader, read, model, name in synthetic, set_aside))
-            else:
-                data.seismic.append(_seismic_set(name, reader, read, model, name in synthetic))
-            data.set_aside += [{"data": name, "what": f.place, "reason": f.message} for f in set_aside]
-    return data
+def read_data_set(
+    name: str,
+    reader: ObservationReader,
+    model: Model,
+    synthetic: bool,
+    correlation: ErrorCorrelation | None = None,
+    seismic_model: SeismicModel | None = None,
+) -> tuple[SeriesSet | SeismicSet, list[Fault]]:
+    """The data set, and what was left out of it. If it is `synthetic`, a twin is to make its values."""
+    read = reader.read(model, synthetic)
+    if isinstance(read, SeismicData):
+        read = replace(read, model=seismic_model or read.model)
+        surveys = _seismic_set(name, reader, read, model, synthetic)
+        return replace(surveys, correlation=correlation), list(read.set_aside)
+    if seismic_model is not None:
+        raise InputError("only surveys have a seismic model", setting="seismic_model")
+    series, repeats = _series_set(name, reader, read, model, synthetic)
+    unit = model.grid.metres_per_unit if model.grid else 1.0
+    return replace(series, correlation=correlation, metres_per_unit=unit), [*read.set_aside, *repeats]
 
 
 def _series_set(
-    name: str, reader: ObservationReader, read: SeriesData, model: Model, synthetic: bool, aside: list[Fault]
-) -> SeriesSet:
+    name: str, reader: ObservationReader, read: SeriesData, model: Model, synthetic: bool
+) -> tuple[SeriesSet, list[Fault]]:
     if reader.differences:
         raise InputError("only surveys can be differenced", setting="differences")
     if not len(read.keys):
@@ -123,13 +61,22 @@ def _series_set(
     repeated = np.append(
         False, np.all([a[order][1:] == a[order][:-1] for a in (keys, times, values, errors)], 0)
     )
-    aside += [
+    repeats = [
         Fault(f"{keys[row]} on {format_time(times[row])} repeats another row exactly", read.places[row])
         for row in order[repeated]
     ]
     keys, times, values, errors = (column[order[~repeated]] for column in (keys, times, values, errors))
     withheld = _withheld(reader.withhold, keys, times[:, None])
-    return SeriesSet(name, keys, times, values, errors, withheld, _emphasis(reader), read.errors_for)
+    locations, factor = _locations(read, model)[order[~repeated]], _misfit_factor(reader)
+    return SeriesSet(name, keys, times, values, errors, withheld, locations, factor, read.errors_for), repeats
+
+
+def _locations(read: SeriesData, model: Model) -> Locations:
+    by_key = {key: model.position(key) or (np.nan,) * 3 for key in set(read.keys)}
+    positions = np.array([by_key[key] for key in read.keys], float)
+    if read.positions is not None:
+        positions = np.where(np.isnan(read.positions[:, :1]), positions, read.positions)
+    return Locations.at(positions, radii=read.radii)
 
 
 def _series_faults(read: SeriesData, model: Model, synthetic: bool) -> Iterator[Fault]:
@@ -175,10 +122,10 @@ def _seismic_set(
     kept = [survey for survey, out in zip(read.surveys, withheld, strict=True) if not out]
     if reader.differences and sum(survey.base is None for survey in kept) < 2:
         raise InputError("differences need two absolute surveys that are not withheld", setting="differences")
-    return SeismicSet(name, read, tuple(withheld), _emphasis(reader), reader.differences)
+    return SeismicSet(name, read, model.grid, tuple(withheld), _misfit_factor(reader), reader.differences)
 
 
-def _emphasis(reader: ObservationReader) -> float:
+def _misfit_factor(reader: ObservationReader) -> float:
     return reader.weight**0.5 / reader.inflate
 
 

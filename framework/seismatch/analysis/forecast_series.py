@@ -7,15 +7,17 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from seismatch.analysis.labels import distinct, natural, well_of
 from seismatch.api import Array, Series, format_time
 from seismatch.store.results import sample
-from seismatch.study.scores import PERCENTILES
+from seismatch.study.statistics import PERCENTILES
 
+MOST_LINES = 12
 MemberSeries = Mapping[int, Mapping[str, Series]]
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class ForecastSeries:
     """One key, at the times that all members report."""
 
     times: Array
@@ -60,3 +62,16 @@ def lined_up(series: MemberSeries) -> Iterator[tuple[str, Array, Array]]:
         values[~np.isfinite(values)] = np.nan
         known = np.isfinite(values).any(axis=0)
         yield key, times[known], values[:, known]
+
+
+def summary_lines(forecasts: Mapping[str, ForecastSeries]) -> Iterator[tuple[str, ...]]:
+    """Key, last date, P10, P50, P90 and unit. Of the keys that name no well, if there are such."""
+    keys = nonzero_keys(forecasts)
+    for key in ([key for key in keys if ":" not in key] or keys)[:MOST_LINES]:
+        each = forecasts[key]
+        yield key, format_time(each.times[-1]), *distinct(each.percentiles[:, -1]), each.unit
+
+
+def nonzero_keys(forecasts: Mapping[str, ForecastSeries]) -> list[str]:
+    keys = [key for key, each in forecasts.items() if np.nan_to_num(each.values).any()]
+    return sorted(keys, key=lambda key: (":" in key, natural(well_of(key)), natural(key)))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.report.verdict import DataFit, Findings, ParameterFit
+from seismatch.analysis.verdict import DataFit, Findings, ParameterFit
 from seismatch.store.datasets import SurveyData
 from seismatch.store.study import Study
-from seismatch.study.screening import CONFLICT
+from seismatch.study.conflicts import CONFLICT
 
 MOST_SCALARS = 6
 
@@ -29,11 +29,9 @@ def gather(study: Study, last: int) -> Findings:
         )
         for name, spread in summaries[-1]["spread"].items()
     ]
-    fields = any(parameter.field for parameter in parameters)
-    localization = study.manifest["fingerprint"].get("localization.use", "correlation" if fields else "none")
     many = sum(study.size(parameter.name) for parameter in parameters) >= summaries[-1]["members"]
     partly_real = bool(now) and any(each.count and each.name not in study.synthetic for each in data)
-    return Findings(data, parameters, last > 0, many and localization == "none", partly_real)
+    return Findings(data, parameters, last > 0, many and not study.manifest["localized"], partly_real)
 
 
 def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataFit:

@@ -10,7 +10,6 @@ from seismatch.case.fingerprint import changes, fingerprint
 from seismatch.case.loading import Case, load_case, read_document
 from seismatch.store.study import Study
 from seismatch.study.plan import Plan
-from seismatch.study.records import read_iteration
 
 
 def stored_document(study: Study, components: dict[str, Any]) -> Document:
@@ -39,7 +38,7 @@ def reopen(study: Study, document: Document, plugins: Sequence[object] = ()) -> 
 
 def member_inputs(study: Study, iteration: int, plan: Plan) -> Callable[[Member], Inputs]:
     """Exactly what the simulator was given for each member of that ensemble."""
-    ensemble = read_iteration(study.folder, iteration, plan.space)
+    ensemble = study.accepted(iteration)
 
     def inputs(member: Member) -> Inputs:
         row = ensemble.members.index(member)

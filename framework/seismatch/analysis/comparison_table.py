@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from seismatch.analysis.findings import gather, pooled
+from seismatch.analysis.labels import number, percent
+from seismatch.analysis.scores import CommonScores
+from seismatch.analysis.verdict import ParameterFit, judge
 from seismatch.case.fingerprint import part
-from seismatch.report.axes import number
-from seismatch.report.findings import gather, pooled
-from seismatch.report.pages import percent
-from seismatch.report.verdict import ParameterFit, judge
 from seismatch.store.study import Study
-from seismatch.study.common_scores import CommonScores
 
 PRIOR = "(prior)"
 

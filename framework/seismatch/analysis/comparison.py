@@ -2,23 +2,21 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from seismatch.analysis.comparison_table import PRIOR, Line, model_notes, table_lines
+from seismatch.analysis.scores import CommonScores, common_scores
 from seismatch.api import InputError, StudyError
 from seismatch.case.fingerprint import Fingerprint, fingerprint
-from seismatch.case.loading import CaseSource, Overrides, load_case, read_document
-from seismatch.report.comparison_page import write_comparison
-from seismatch.report.comparison_table import PRIOR, Line, model_notes, table_lines
-from seismatch.report.pages import check_page_replaceable
+from seismatch.case.loading import CaseSource, load_case, read_document
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
-from seismatch.study.common_scores import common_scores
-from seismatch.study.driver import is_finished, run
+from seismatch.study.driver import is_finished
 from seismatch.study.plan import make_plan
 
 PAGE, TABLE = "comparison.html", "comparison.csv"
@@ -33,6 +31,7 @@ class Comparison:
     """Why each variant that failed did."""
     lines: list[Line]
     notes: list[str]
+    scores: list[CommonScores]
     page: Path
     csv: Path
 
@@ -43,6 +42,11 @@ class Comparison:
     def __getitem__(self, title: str) -> dict[str, Any]:
         return {line.title: line.values for line in self.lines}[title]
 
+    def write_table(self) -> None:
+        rows = [[line.figure, line.subject, *map(line.values.get, self.columns)] for line in self.lines]
+        rows += [["note", note, *[None] * len(self.columns)] for note in self.notes]
+        write_csv(self.csv, [["figure", "of", *self.columns], *rows])
+
     def __str__(self) -> str:
         rows = [["", *self.columns], *([line.title, *map(line.cell, self.columns)] for line in self.lines)]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
@@ -50,38 +54,7 @@ class Comparison:
         return "\n".join(table + self.notes)
 
 
-def compare(
-    *sources: CaseSource | Study,
-    out: str | Path | None = None,
-    overrides: Overrides = (),
-    variants: Sequence[str] = (),
-    reuse: str | Path | Sequence[str | Path] = (),
-    plugins: Sequence[object] = (),
-    progress: bool = False,
-    **components: Any,
-) -> Comparison:
-    """Run one case as it stands and in each of its `variants` (by default all), or take stored studies.
-
-    The other arguments are those of `run`. A variant that fails is listed in the result's `failed`.
-    """
-    studies = [source for source in sources if _is_study(source)]
-    if len(sources) == 1 and not studies:
-        entries = [*_entries(components), *_entries(overrides)]
-        batch = _Batch(sources[0], entries, plugins, progress)  # type: ignore[arg-type]
-        folder = _usable(out or Path("studies") / f"{batch.name}-comparison")
-        donors = [reuse] if isinstance(reuse, str | Path) else list(reuse)
-        return _compared(*batch.run(folder, variants, donors), folder)
-    if len(sources) < 2 or any(isinstance(source, Mapping) for source in sources):
-        raise InputError("give one case that has variants, or two or more studies")
-    opened = [source if isinstance(source, Study) else Study(source) for source in sources]  # type: ignore[arg-type]
-    if overrides or variants or reuse or components:
-        raise InputError("--set, --variant and --reuse apply to a case, and these are stored studies")
-    for study in opened:
-        study.record(0)
-    return _compared(_labelled(opened), {}, [], _usable(out or Path("studies") / "comparison"))
-
-
-class _Batch:
+class Variants:
     """A case and its variants."""
 
     def __init__(
@@ -92,9 +65,9 @@ class _Batch:
         self.name = self._base.name
 
     def run(
-        self, folder: Path, variants: Sequence[str], donors: Sequence[str | Path]
+        self, folder: Path, variants: Sequence[str], donors: Sequence[str | Path], run: Callable[..., Study]
     ) -> tuple[dict[str, Study], dict[str, str], list[str]]:
-        """The studies that have an ensemble, the failures, and notes."""
+        """The studies that have an ensemble, the failures, and notes. `run` is `seismatch.run`."""
         for donor in donors:
             Study(donor)
         chosen, notes = self._distinct(folder, variants)
@@ -103,10 +76,10 @@ class _Batch:
         for label, entries in chosen.items():
             if self._progress:
                 print(f"{label}:", file=sys.stderr)
-            others = [place.path for name, place in places.items() if name != label and _is_study(place.path)]
+            others = [place.path for name, place in places.items() if name != label and is_study(place.path)]
             options = {"reuse": [*donors, *others], "plugins": self._plugins, "progress": self._progress}
             try:
-                run(self._case, places[label].path, overrides=entries, **options)  # type: ignore[arg-type]
+                run(self._case, places[label].path, overrides=entries, **options)
             except (StudyError, InputError) as error:
                 failed[label] = str(error)
         studies = {label: Study(place.path) for label, place in places.items() if place.iterations()}
@@ -117,14 +90,14 @@ class _Batch:
 
     def _distinct(self, folder: Path, variants: Sequence[str]) -> tuple[dict[str, list[Any]], list[str]]:
         """The overrides of each study to run. All are checked before the first one starts."""
-        layout = self._base.layout
-        if not layout.variants:
+        settings = self._base.settings
+        if not settings.variants:
             raise InputError("the case has no `variants` to compare", self._base.document.name)
-        base = layout.variant or "base"
-        while not layout.variant and base in layout.variants:
+        base = settings.variant or "base"
+        while not settings.variant and base in settings.variants:
             base = f"_{base}"
         wanted = {base: self._entries}
-        wanted |= {name: [*self._entries, ("variant", name)] for name in variants or layout.variants}
+        wanted |= {name: [*self._entries, ("variant", name)] for name in variants or settings.variants}
         prints: dict[str, Fingerprint] = {}
         notes = []
         for label, entries in wanted.items():
@@ -136,7 +109,7 @@ class _Batch:
                     continue
                 prints[label] = current
                 (place := _place(folder, label)).check_usable()
-                if not (_is_study(place.path) and is_finished(place, case, current)):
+                if not (is_study(place.path) and is_finished(place, case, current)):
                     make_plan(case)
             except InputError as error:
                 raise InputError(
@@ -145,25 +118,16 @@ class _Batch:
         return {label: wanted[label] for label in prints}, notes
 
 
-def _compared(
+def side_by_side(
     studies: dict[str, Study], failed: dict[str, str], notes: list[str], folder: Path
 ) -> Comparison:
     scores = list(common_scores(studies))
     notes = [*notes, *model_notes(studies), *(note for each in scores for note in each.notes)]
     lines = table_lines(studies, scores, failed)
-    result = Comparison(studies, failed, lines, notes, folder / PAGE, folder / TABLE)
-    write_comparison(result.page, studies, result.columns, lines, scores, notes)
-    rows = [[line.figure, line.subject, *map(line.values.get, result.columns)] for line in lines]
-    rows += [["note", note, *[None] * len(result.columns)] for note in notes]
-    write_csv(result.csv, [["figure", "of", *result.columns], *rows])
-    return result
+    return Comparison(studies, failed, lines, notes, scores, folder / PAGE, folder / TABLE)
 
 
-def _entries(overrides: Overrides) -> list[Any]:
-    return list(overrides.items() if isinstance(overrides, Mapping) else overrides)
-
-
-def _is_study(source: object) -> bool:
+def is_study(source: object) -> bool:
     return isinstance(source, Study) or (
         isinstance(source, str | Path) and Folder(Path(source)).manifest.exists()
     )
@@ -174,7 +138,7 @@ def _place(folder: Path, label: str) -> Folder:
     return Folder(folder / quote(label, safe=" ").replace(".", "%2E"))
 
 
-def _labelled(studies: Sequence[Study]) -> dict[str, Study]:
+def labelled(studies: Sequence[Study]) -> dict[str, Study]:
     """By as much of their paths as tells them apart."""
     paths = [study.path.resolve() for study in studies]
     if len(set(paths)) < len(paths):
@@ -183,9 +147,3 @@ def _labelled(studies: Sequence[Study]) -> dict[str, Study]:
     if len(set(labels)) < len(labels):
         labels = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
     return dict(zip(labels, studies, strict=True))
-
-
-def _usable(out: str | Path) -> Path:
-    folder = Path(out).absolute()
-    check_page_replaceable(folder / PAGE, folder / TABLE)
-    return folder

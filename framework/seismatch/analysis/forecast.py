@@ -1,6 +1,6 @@
 """The posterior on a new schedule, or with changed simulator settings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,24 +9,29 @@ from typing import Any
 import numpy as np
 
 from seismatch import __version__
+from seismatch.analysis.forecast_series import (
+    ForecastSeries,
+    MemberSeries,
+    lined_up,
+    short_runs,
+    summary_lines,
+)
+from seismatch.analysis.reopening import member_inputs, reopen, stored_document
 from seismatch.api import InputError, Model, Request, Simulator, StudyError, format_time
 from seismatch.case.faults import Faults
 from seismatch.case.fingerprint import digest, fingerprint, part
 from seismatch.case.loading import Case, Overrides, load_case, read_document
-from seismatch.report.forecast_page import summary_lines, write_forecast
+from seismatch.data.sets import NO_TIMES
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.simulations import Simulations
 from seismatch.store.files import DamagedFileError, read_json, write_json
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
-from seismatch.study.data import NO_TIMES
 from seismatch.study.driver import interruptible
-from seismatch.study.outlooks import MemberSeries, Outlook, lined_up, short_runs
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.progress import Progress
-from seismatch.study.reopening import member_inputs, reopen, stored_document
-from seismatch.study.workshop import Workshop
+from seismatch.study.simulators import Simulators
 
 RECORD, PAGE, TABLE = "forecast.json", "forecast.html", "forecast.csv"
 
@@ -35,7 +40,7 @@ RECORD, PAGE, TABLE = "forecast.json", "forecast.html", "forecast.csv"
 class Forecast:
     """P10 is the low value: 10 % of the members lie below it."""
 
-    series: dict[str, Outlook]
+    series: dict[str, ForecastSeries]
     members: list[int]
     """The rows of each series."""
     dropped: dict[int, str]
@@ -50,21 +55,17 @@ class Forecast:
         return "\n".join([*lines, f"table: {self.csv}", f"page: {self.page}"])
 
 
-def forecast(
-    study: Study | str | Path,
-    schedule: str | Path | None = None,
-    *,
-    out: str | Path | None = None,
-    overrides: Overrides = (),
-    plugins: Sequence[object] = (),
-    progress: bool = False,
-    **components: Any,
+def run_forecast(
+    study: Study,
+    schedule: str | Path | None,
+    out: str | Path | None,
+    overrides: Overrides,
+    plugins: Sequence[object],
+    progress: bool,
+    components: dict[str, Any],
+    finish: Callable[[Forecast, Mapping[str, Any]], object],
 ) -> Forecast:
-    """Run, or resume, the last accepted ensemble with a `schedule`, `overrides` of the simulator, or both.
-
-    `components` are the objects that the study was given in Python, if any.
-    """
-    study = study if isinstance(study, Study) else Study(study)
+    """As `seismatch.forecast`. `finish` gets the result and its record while the folder is still locked."""
     iteration = study.iterations - 1
     study.record(iteration)
     matched, case = _cases(study, overrides, plugins, components)
@@ -88,19 +89,22 @@ def forecast(
                 (folder.path / stale).unlink(missing_ok=True)
             with ExternalRuns(folder.path, case.component("executor")) as runs, bar:
                 case.registry.manager.register(bar)
-                workshop = Workshop(plan, current, folder, runs)
-                simulations = workshop.simulations(request=request, variation=(simulator, files))
+                simulations = Simulators(plan, current, folder, runs).simulations(
+                    request=request, variation=(simulator, files)
+                )
                 series, dropped = _simulate(study, iteration, plan, simulations)
-            lined = {key: Outlook(times, values, model.unit(key)) for key, times, values in lined_up(series)}
-            outlooks = {key: each for key, each in lined.items() if len(each.times)}
-            result = Forecast(outlooks, list(series), dropped, folder.path / PAGE, folder.path / TABLE)
+            lined = {
+                key: ForecastSeries(times, values, model.unit(key)) for key, times, values in lined_up(series)
+            }
+            forecasts = {key: each for key, each in lined.items() if len(each.times)}
+            result = Forecast(forecasts, list(series), dropped, folder.path / PAGE, folder.path / TABLE)
             about |= {"iteration": iteration, "members": result.members, "dropped": dropped}
             history = plan.model.report_times
             about["history_end"] = None if history is None else format_time(history[-1])
-            about["left_out"] = [key for key in lined if key not in outlooks]
+            about["left_out"] = [key for key in lined if key not in forecasts]
             write_json(folder.path / RECORD, {"seismatch": __version__, **about})
-            write_csv(result.csv, _rows(outlooks))
-            write_forecast(result.page, study, outlooks, about)
+            write_csv(result.csv, _rows(forecasts))
+            finish(result, about)
     except OSError as error:
         raise StudyError(f"cannot go on in {folder.path}: {error}") from error
     return result
@@ -167,7 +171,7 @@ def _simulate(
         int(member): failure.reason + f" (see {failure.log})" * bool(failure.log)
         for member, failure in failures.items()
     }
-    left, share = len(members) - len(dropped), plan.case.layout.minimum_share
+    left, share = len(members) - len(dropped), plan.case.settings.minimum_share
     if left < max(2, share * len(members)):
         for member in failures:
             simulations.forget_failure(keys[member])
@@ -178,9 +182,9 @@ def _simulate(
     )
 
 
-def _rows(outlooks: Mapping[str, Outlook]) -> Iterator[Sequence[object]]:
+def _rows(forecasts: Mapping[str, ForecastSeries]) -> Iterator[Sequence[object]]:
     yield "key", "date", "unit", "P10 (low)", "P50", "P90 (high)", "mean", "members"
-    for key, each in outlooks.items():
+    for key, each in forecasts.items():
         figures = np.vstack([each.percentiles, np.nanmean(each.values, axis=0)]).T.tolist()
         for time, values, count in zip(each.times, figures, each.counts.tolist(), strict=True):
             yield key, format_time(time), each.unit, *values, count

@@ -27,7 +27,7 @@ class CommonScores:
 
 
 @dataclass(frozen=True, eq=False)
-class Holding:
+class StudyData:
     """One study's version of a data set."""
 
     ids: Array
@@ -38,7 +38,7 @@ class Holding:
     def rows(self, ids: Array) -> Array:
         return np.intersect1d(ids, self.ids, assume_unique=True, return_indices=True)[2]
 
-    def shared_with(self, other: "Holding") -> Array:
+    def shared_with(self, other: "StudyData") -> Array:
         both = np.intersect1d(self.ids, other.ids, assume_unique=True)
         ours, theirs = (each.match.observed[each.rows(both)] * each.scale for each in (self, other))
         equal = np.isclose(ours, theirs, rtol=SAME, atol=0)
@@ -52,20 +52,22 @@ def common_scores(studies: Mapping[str, Study]) -> Iterator[CommonScores]:
     names = {label: study.series_names + study.survey_names for label, study in studies.items()}
     for name in dict.fromkeys(name for held in names.values() for name in held):
         numbers: dict[Hashable, int] = {}
-        left = {label: _holding(studies[label], name, numbers) for label in studies if name in names[label]}
+        left = {
+            label: _study_data(studies[label], name, numbers) for label in studies if name in names[label]
+        }
         lacking = [label for label in studies if label not in left]
         first = next(iter(left))
         notes = [f"{', '.join(lacking)}: no data set {name}, so no score on it."] * bool(lacking)
         while left:
             group, ids = _group(left)
-            left = {label: holding for label, holding in left.items() if label not in group}
+            left = {label: version for label, version in left.items() if label not in group}
             title = name if first in group else f"{name} of {next(iter(group))}"
             if first not in group:
                 notes = [f"{', '.join(group)}: other data in {name} than {first}, so scored apart."]
             yield _scored(title, name, {label: studies[label] for label in group}, group, ids, notes)
 
 
-def _holding(study: Study, name: str, numbers: dict[Hashable, int]) -> Holding:
+def _study_data(study: Study, name: str, numbers: dict[Hashable, int]) -> StudyData:
     def numbered(identity: Hashable) -> int:
         return numbers.setdefault(identity, len(numbers))
 
@@ -73,22 +75,22 @@ def _holding(study: Study, name: str, numbers: dict[Hashable, int]) -> Holding:
     if isinstance(data, SurveyData):
         surveys = np.array([numbered((data.attribute, data.points.shape, label)) for label in data.labels])
         ids = ((surveys[:, None] + 1) << 32) + np.flatnonzero(data.points)
-        return Holding(ids[np.isfinite(data.observed)], data.match, data.scale)
+        return StudyData(ids[np.isfinite(data.observed)], data.match, data.scale)
     seen: Counter[Hashable] = Counter()
     rows = []
     for datum in zip(np.char.lower(data.keys).tolist(), data.times.tolist(), strict=True):
         seen[datum] += 1
         rows.append(numbered((datum, seen[datum])))
-    return Holding(np.array(rows), data.match, 1.0)
+    return StudyData(np.array(rows), data.match, 1.0)
 
 
-def _group(holdings: Mapping[str, Holding]) -> tuple[dict[str, Holding], Array]:
+def _group(versions: Mapping[str, StudyData]) -> tuple[dict[str, StudyData], Array]:
     """Those that share data with the first, and the ids of the data that all of them have."""
-    first = next(iter(holdings.values()))
+    first = next(iter(versions.values()))
     group, ids = {}, first.ids
-    for label, holding in holdings.items():
-        if len(shared := np.intersect1d(ids, first.shared_with(holding), assume_unique=True)):
-            group[label], ids = holding, shared
+    for label, version in versions.items():
+        if len(shared := np.intersect1d(ids, first.shared_with(version), assume_unique=True)):
+            group[label], ids = version, shared
     return group, ids
 
 
@@ -96,19 +98,19 @@ def _scored(
     title: str,
     name: str,
     studies: Mapping[str, Study],
-    group: Mapping[str, Holding],
+    group: Mapping[str, StudyData],
     ids: Array,
     notes: list[str],
 ) -> CommonScores:
-    rows = {label: holding.rows(ids) for label, holding in group.items()}
+    rows = {label: version.rows(ids) for label, version in group.items()}
     first = next(iter(group))
     errors = group[first].match.error[rows[first]] * group[first].scale
     withheld = reduce(np.logical_and, (group[label].match.withheld[rows[label]] for label in group))
     scores = CommonScores(title, {}, {}, list(notes))
-    if any(len(holding.ids) > len(ids) for holding in group.values()):
+    if any(len(version.ids) > len(ids) for version in group.values()):
         scores.notes.append(f"{title} is scored on the {len(ids):,} data that the studies share.")
-    for label, holding in group.items():
-        own, error = holding.match.only(rows[label]), errors / holding.scale
+    for label, version in group.items():
+        own, error = version.match.only(rows[label]), errors / version.scale
         if not np.allclose(own.error, error, rtol=SAME, atol=0):
             scores.notes.append(f"{label}: other errors in {name}; it is scored with those of {first}.")
         if unseen := int((own.withheld & ~withheld).sum()):

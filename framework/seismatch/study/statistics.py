@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Array, Arrays
-from seismatch.study.forward import Forward, Prediction
+from seismatch.data.sets import SeriesSet
+from seismatch.data.surveys import ReducedSurveys
+from seismatch.forward.chain import Prediction
 
 BINS = 12
 PERCENTILES = (10, 50, 90)
@@ -33,7 +35,9 @@ def prediction_arrays(predictions: Sequence[Prediction]) -> dict[str, Array]:
     return arrays
 
 
-def mismatches(forward: Forward, arrays: Arrays) -> dict[str, dict[str, float]]:
+def mismatches(
+    series: Sequence[SeriesSet], seismic: Sequence[ReducedSurveys], arrays: Arrays
+) -> dict[str, dict[str, float]]:
     """The mean of ((observed − predicted) / error)² on unreduced data, with no weights."""
     scores: dict[str, dict[str, float]] = {"mismatch": {}, "withheld": {}}
 
@@ -42,10 +46,10 @@ def mismatches(forward: Forward, arrays: Arrays) -> dict[str, dict[str, float]]:
             if np.isfinite(squares[chosen]).any():
                 scores[score][name] = float(np.nanmean(squares[chosen]))
 
-    for each in forward.data.series:
+    for each in series:
         squares = ((arrays[f"series/{each.name}"] - each.values) / each.errors) ** 2
         add(each.name, squares.mean(axis=0), each.withheld)
-    for surveys in forward.surveys:
+    for surveys in seismic:
         name = surveys.source.name
         squares = (arrays[f"surveys/{name}/mean"] - surveys.observed) ** 2 + arrays[
             f"surveys/{name}/variance"

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from seismatch.analysis.reopening import member_inputs, reopen, stored_document
 from seismatch.api import Array, InputError, Run
 from seismatch.case.registry import Registry
 from seismatch.store.files import replacing
@@ -15,7 +16,6 @@ from seismatch.store.replaceable import check_replaceable
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
 from seismatch.study.plan import make_plan
-from seismatch.study.reopening import member_inputs, reopen, stored_document
 
 
 def export_scalars(study: Study, path: str | Path, iteration: int = -1, member: int | None = None) -> Path:
@@ -43,7 +43,7 @@ def export_fields(
     if not study.fields or study.grid is None:
         raise InputError("the study has no fields", str(study.path))
     members, rows = study.members(iteration), _rows(study, iteration, member)
-    targets = dict.fromkeys(study.parameters[name]["target"] for name in study.fields)
+    targets = dict.fromkeys(study.parameters[name]["target"] for name in _simulated(study))
     paths = {
         (target, row): Path(folder) / f"{quote(target, safe='')}-{members[row]}.{suffix}"
         for target in targets
@@ -91,6 +91,10 @@ def _rows(study: Study, iteration: int, member: int | None) -> list[int]:
     return [row for row, each in enumerate(members) if member in (None, each)]
 
 
+def _simulated(study: Study) -> list[str]:
+    return [name for name in study.fields if study.parameters[name]["simulated"]]
+
+
 def _covered(study: Study, target: str, iteration: int) -> Array:
-    names = [name for name in study.fields if study.parameters[name]["target"] == target]
+    names = [name for name in _simulated(study) if study.parameters[name]["target"] == target]
     return reduce(np.fmax, (study.field(name, iteration) for name in names))

@@ -1,0 +1,68 @@
+"""Localization: a taper T that says how far each datum may act on each parameter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from seismatch.api.component import Array, Component
+from seismatch.api.ensemble import Ensemble
+
+TILE_ENTRIES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Gain:
+    """A Kalman gain in factors, K = Aᵀ · weights · basisᵀ, where A is a group's members minus their mean.
+
+    K has the shape (parameters, data), and is too large to form. Member j moves by (T ∘ K) · innovations[j].
+    """
+
+    weights: Array
+    """(members, rank)."""
+    basis: Array
+    """(data, rank)."""
+    innovations: Array
+    """The perturbed data minus each member's prediction, (members, data)."""
+    responses: Array | None = None
+    """The misfit that the gain was made from, (members, data), for a taper that follows the ensemble."""
+
+
+class Taper(ABC):
+    """The matrix T, between 0 and 1. Only `matrix` is required."""
+
+    @abstractmethod
+    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
+        """T between these indices into a group and these indices into the data: (parameters, data)."""
+
+    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
+        """Each member's move, as a new array with the shape and dtype of `parameters`, (members, size)."""
+        moves, data = np.empty_like(parameters), np.arange(len(gain.basis))
+        step = max(1, TILE_ENTRIES // len(data))
+        for start in range(0, parameters.shape[1], step):
+            columns = np.arange(start, min(start + step, parameters.shape[1]))
+            anomalies = parameters[:, columns] - parameters[:, columns].mean(axis=0, dtype=float)
+            K = anomalies.T @ gain.weights @ gain.basis.T
+            moves[:, columns] = gain.innovations @ (self.matrix(group, columns, data) * K).T
+        return moves
+
+
+class Localization(Component):
+    """Makes the taper of a study."""
+
+    localizes: ClassVar[bool] = True
+    """False if its taper is 1 everywhere. The verdict then watches for a collapse."""
+
+    def check(self, members: int, sizes: Mapping[str, int]) -> None:
+        """Raise InputError if it cannot work with so few members and groups of these sizes."""
+
+    @abstractmethod
+    def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
+        """Called each time that the study starts or resumes. `prior.geometry` has the positions.
+
+        T must be 1 for the `untapered` groups, which act on all data at once, as θ does. Later ensembles may
+        have fewer members than the prior.
+        """

@@ -1,0 +1,159 @@
+"""The observed data of a study, in a fixed order, with what is withheld marked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from seismatch.api import (
+    Array,
+    Arrays,
+    DataPoints,
+    ErrorCorrelation,
+    Grid,
+    Locations,
+    Request,
+    SeismicData,
+    Survey,
+    Whitening,
+    format_time,
+)
+
+NO_TIMES = np.array([], "datetime64[s]")
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesSet:
+    """Well data, sorted by key and time. Each array has one value per datum."""
+
+    name: str
+    keys: Array
+    times: Array
+    values: Array
+    errors: Array
+    withheld: Array
+    locations: Locations
+    misfit_factor: float = 1.0
+    """From the case's `weight` and `inflate`."""
+    errors_for: Callable[[Sequence[str], Array], Array] | None = None
+    correlation: ErrorCorrelation | None = None
+    metres_per_unit: float = 1.0
+
+    @cached_property
+    def rows(self) -> dict[str, slice]:
+        keys, starts, counts = np.unique(self.keys, return_index=True, return_counts=True)
+        return {str(key): slice(start, start + n) for key, start, n in zip(keys, starts, counts, strict=True)}
+
+    def whitening(self, chosen: Array) -> Whitening | None:
+        """Of the data that this mask marks. None if their errors are independent."""
+        if self.correlation is None or not chosen.any():
+            return None
+        positions = self.locations.positions[chosen]
+        points = DataPoints(positions, self.keys[chosen], self.times[chosen], self.metres_per_unit)
+        return self.correlation.whitening(points)
+
+    @cached_property
+    def _assimilated_whitening(self) -> Whitening | None:
+        return self.whitening(~self.withheld)
+
+    def misfit(self, predicted: Array) -> Array:
+        """Whitened, and without the withheld data."""
+        scaled = ((predicted - self.values) / self.errors * self.misfit_factor)[~self.withheld]
+        return self._assimilated_whitening.apply(scaled) if self._assimilated_whitening else scaled
+
+
+@dataclass(frozen=True, eq=False)
+class SeismicSet:
+    name: str
+    data: SeismicData
+    grid: Grid
+    withheld: tuple[bool, ...]
+    """One for each survey."""
+    misfit_factor: float = 1.0
+    differences: bool = False
+    correlation: ErrorCorrelation | None = None
+
+    @property
+    def attributes(self) -> frozenset[str]:
+        """The cell attributes that its predictions are made from."""
+        return self.data.model.attributes() if self.data.model else frozenset({self.data.attribute})
+
+    @cached_property
+    def locations(self) -> Locations:
+        """Of its points: the centre and the spread of the cells that the operator averages."""
+        weights, origin = abs(self.data.operator), self.grid.centres.mean(axis=0)
+        total = np.maximum(weights @ np.ones((self.grid.size, 1)), np.finfo(float).tiny)
+        centres = self.grid.centres - origin
+        squares = centres**2 + np.outer(self.grid.thickness**2 / 12, (0, 0, 1))
+        mean = weights @ centres / total
+        return Locations.at(mean + origin, np.sqrt(np.maximum(weights @ squares / total - mean**2, 0)))
+
+    def whitening(self, chosen: Array) -> Whitening | None:
+        """Of the points that this mask marks. None if their errors are independent."""
+        if self.correlation is None:
+            return None
+        points = DataPoints(self.locations.positions[chosen], metres_per_unit=self.grid.metres_per_unit)
+        return self.correlation.whitening(points)
+
+    def at_points(self, survey: Survey, times: Array, cell_values: Array) -> Array:
+        """The linear operator on one attribute: from (times, cells, ...) to (points, ...), in SI units."""
+        rows = np.searchsorted(times, times_of(survey))
+        values = cell_values[rows[0]] if len(rows) == 1 else cell_values[rows[0]] - cell_values[rows[1]]
+        return (self.data.operator @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+
+    def predict(self, times: Array, attributes: Arrays) -> list[Array]:
+        """Each survey in the data's own unit, from attributes of shape (times, cells) in SI units."""
+        data = self.data
+
+        def at(time: np.datetime64) -> Arrays:
+            return {name: attributes[name][np.searchsorted(times, time)] for name in self.attributes}
+
+        def predicted(survey: Survey) -> Array:
+            if data.model is None:
+                return self.at_points(survey, times, attributes[data.attribute])
+            base = None if survey.base is None else at(survey.base)
+            return data.operator @ data.model.predict(self.grid, at(survey.time), base)
+
+        return [predicted(survey) / data.scale for survey in data.surveys]
+
+
+@dataclass(eq=False)
+class Data:
+    series: list[SeriesSet] = field(default_factory=list)
+    seismic: list[SeismicSet] = field(default_factory=list)
+    set_aside: list[dict[str, str]] = field(default_factory=list)
+
+    @cached_property
+    def request(self) -> Request:
+        series: dict[str, Array] = {}
+        for each in self.series:
+            for key, rows in each.rows.items():
+                series[key] = np.union1d(series.get(key, NO_TIMES), each.times[rows])
+        times = [time for each in self.seismic for survey in each.data.surveys for time in times_of(survey)]
+        return Request(series, np.unique(np.array(times, "datetime64[s]")))
+
+    @property
+    def attributes(self) -> list[str]:
+        return sorted({name for each in self.seismic for name in each.attributes})
+
+    def counts(self) -> dict[str, int]:
+        counts = {each.name: len(each.keys) for each in self.series}
+        for each in self.seismic:
+            counts[each.name] = sum(int(mask_of(survey, each.data).sum()) for survey in each.data.surveys)
+        return counts
+
+
+def times_of(survey: Survey) -> list[np.datetime64]:
+    return [survey.time] if survey.base is None else [survey.time, survey.base]
+
+
+def label_of(survey: Survey) -> str:
+    return " − ".join(map(format_time, times_of(survey)))
+
+
+def mask_of(survey: Survey, data: SeismicData) -> Array:
+    mask = np.ones(data.operator.shape[0], bool)
+    for values in (survey.values, survey.errors):
+        mask &= True if values is None else np.isfinite(values)
+    return mask

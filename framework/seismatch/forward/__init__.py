@@ -1,0 +1,1 @@
+"""The forward chain: parameters → run → attributes → residual → seismic → misfit."""

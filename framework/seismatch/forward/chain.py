@@ -1,0 +1,161 @@
+"""Everything after the simulator: from a stored result to a member's predictions and misfit."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from seismatch.api import Array, Arrays, Grid, Locations, Residual, Result, RockPhysics, SimulationError
+from seismatch.data.randomness import stream
+from seismatch.data.sets import SeriesSet
+from seismatch.data.surveys import ReducedSurveys
+from seismatch.forward.attributes import cell_tables
+from seismatch.forward.theta import ResidualSetup
+from seismatch.store.results import sample
+
+SAMPLED_POINTS = 2000
+LARGEST_MISFIT = 1e30
+
+
+@dataclass(eq=False)
+class Prediction:
+    """One member's, in the units of the observed data."""
+
+    series: dict[str, Array] = field(default_factory=dict)
+    surveys: dict[str, list[Array]] = field(default_factory=dict)
+    """With the correction."""
+    corrections: dict[str, list[Array]] = field(default_factory=dict)
+    samples: dict[str, dict[str, Array]] = field(default_factory=dict)
+    """By attribute, the residual's inputs and its `correction` at a fixed sample of points, in SI units."""
+
+
+@dataclass(frozen=True, eq=False)
+class MisfitColumns:
+    """What the columns of the misfit are. `seismatch.api.Problem` describes each part."""
+
+    data_sets: list[slice]
+    quantities: Array
+    locations: Locations
+
+
+@dataclass(frozen=True, eq=False)
+class ForwardChain:
+    series: Sequence[SeriesSet]
+    surveys: Sequence[ReducedSurveys]
+    times: Array
+    """Those of the cell states."""
+    grid: Grid | None
+    rock_physics: Callable[[Arrays], RockPhysics]
+    """Gives a member's own, since constants may be uncertain."""
+    residual: Residual
+    blaming: Callable[..., AbstractContextManager[None]]
+    """Takes a component's keys in the case, and names that component in any error that it raises."""
+    setup: ResidualSetup = field(default_factory=ResidualSetup)
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return sorted({name for each in self.surveys for name in each.source.attributes})
+
+    def tables(self, result: Result, member: Arrays) -> dict[str, dict[str, Array]]:
+        """The residual's inputs for each attribute, all of shape (times, cells)."""
+        if not self.attributes or self.grid is None:
+            return {}
+        with self.blaming("rock_physics"):
+            tables = cell_tables(
+                result, self.grid, len(self.times), self.rock_physics(member), self.attributes
+            )
+        return {name: table | self._observed.get(name, {}) for name, table in tables.items()}
+
+    def predict(self, result: Result, member: Arrays) -> tuple[Prediction, Array]:
+        """Also the member's row of the misfit. `member` holds its parameter groups, θ included."""
+        prediction = Prediction({each.name: predicted_series(each, result) for each in self.series})
+        misfit = [each.misfit(prediction.series[each.name]) for each in self.series]
+        tables = self.tables(result, member)
+        physical = {name: table["predicted"] for name, table in tables.items()}
+        corrected = dict(physical)
+        for name in filter(self.setup.corrects, tables):
+            correction, prediction.samples[name] = self._correction(name, tables[name], member)
+            corrected[name] = physical[name] + correction
+        for each in self.surveys:
+            with self.blaming("observations", each.name, "seismic_model"):
+                predicted = each.source.predict(self.times, corrected)
+                if any(map(self.setup.corrects, each.source.attributes)):
+                    pairs = zip(predicted, each.source.predict(self.times, physical), strict=True)
+                    prediction.corrections[each.name] = [(a - b).astype(np.float32) for a, b in pairs]
+            with self.blaming("reduction"):
+                misfit += each.misfit(predicted)
+            prediction.surveys[each.name] = [values.astype(np.float32) for values in predicted]
+        row = np.concatenate(misfit)
+        if not (np.abs(row) < LARGEST_MISFIT).all():
+            raise SimulationError("a response is NaN, or absurdly far from its datum")
+        return prediction, row
+
+    def columns(self) -> MisfitColumns:
+        locations, quantities, sizes = [], list[Array](), []
+        numbers: dict[tuple[str, object], int] = {}
+        for series in self.series:
+            vectors = [key.partition(":")[0] for key in series.keys[~series.withheld].tolist()]
+            locations.append(series.locations[~series.withheld])
+            quantities.append(
+                np.array([numbers.setdefault((series.name, v), len(numbers)) for v in vectors], int)
+            )
+            sizes.append(len(vectors))
+        for surveys in self.surveys:
+            for each, located in zip(surveys.blocks, surveys.locations, strict=True):
+                locations.append(located)
+                number = numbers.setdefault((surveys.name, each.block.is_change), len(numbers))
+                quantities.append(np.full(len(located), number))
+            sizes.append(sum(map(len, surveys.locations)))
+        ends = np.cumsum(sizes).tolist()
+        data_sets = [slice(end - size, end) for end, size in zip(ends, sizes, strict=True) if size]
+        return MisfitColumns(data_sets, np.concatenate(quantities), Locations.joined(locations))
+
+    def _correction(self, attribute: str, table: Arrays, member: Arrays) -> tuple[Array, dict[str, Array]]:
+        """On (times, cells), and with its inputs at the sampled points."""
+        inputs = {name: values.ravel() for name, values in table.items()}
+        fixed, theta = self.setup.fixed.get(attribute, {}), self.setup.theta(attribute, member)
+        with self.blaming("residual"):
+            correction = np.reshape(self.residual.correction(fixed, theta, inputs), table["predicted"].shape)
+        columns = {**inputs, "correction": correction.ravel()}
+        return correction, {name: values[self._sampled] for name, values in columns.items()}
+
+    @cached_property
+    def _sampled(self) -> Array:
+        points = len(self.times) * (self.grid.size if self.grid else 0)
+        return np.sort(stream(0, "diagnostics").permutation(points)[:SAMPLED_POINTS])
+
+    @cached_property
+    def _observed(self) -> dict[str, dict[str, Array]]:
+        if not self.residual.reads_observed():
+            return {}
+        return {name: {"observed": self._on_cells(name)} for name in self.attributes}
+
+    def _on_cells(self, attribute: str) -> Array:
+        """The assimilated surveys spread back onto the cells: the absolute ones, or else the differences."""
+        found = [
+            (each, index, survey)
+            for each in linear_surveys(self.surveys, attribute)
+            for index, survey in enumerate(each.source.data.surveys)
+            if not each.source.withheld[index]
+        ]
+        total, weight = np.zeros((2, len(self.times), self.grid.size if self.grid else 0))
+        for each, index, survey in [entry for entry in found if entry[2].base is None] or found:
+            row, data = np.searchsorted(self.times, survey.time), each.source.data
+            total[row] += data.operator.T @ each.observed[index] * data.scale
+            weight[row] += data.operator.T @ each.masks[index].astype(float)
+        typical = total.sum() / weight.sum() if weight.any() else 0.0
+        return np.divide(total, weight, out=np.full_like(total, typical), where=weight > 0)
+
+
+def linear_surveys(surveys: Sequence[ReducedSurveys], attribute: str) -> list[ReducedSurveys]:
+    """Those that observe the attribute itself, through no seismic model."""
+    return [each for each in surveys if not each.source.data.model and attribute in each.source.attributes]
+
+
+def predicted_series(source: SeriesSet, result: Result) -> Array:
+    predicted = np.empty(len(source.keys))
+    for key, rows in source.rows.items():
+        predicted[rows] = sample(result.series[key], source.times[rows])
+    return predicted

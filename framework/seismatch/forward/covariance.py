@@ -1,0 +1,53 @@
+"""The joint Gaussian prior of the parameters that know theirs.
+
+Each is z = Σ B_earlier z_earlier + ε, with independent ε of covariance D. So C = (I − B)⁻¹ D (I − B)⁻ᵀ.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seismatch.api import Array, Arrays, Covariance, Member
+from seismatch.forward.parameters import ParameterSpace
+from seismatch.store.study import SCALARS
+
+
+class JointPrior:
+    """Implements `seismatch.api.GaussianPrior`."""
+
+    def __init__(self, space: ParameterSpace, seed: int) -> None:
+        self._space, self._seed = space, seed
+        self._parts = _known_parts(space)
+        known_scalars = [SCALARS] * any(parameter.name in self._parts for parameter in space.scalars)
+        self.groups = frozenset([*(f.name for f in space.fields if f.name in self._parts), *known_scalars])
+
+    def covariance_product(self, vectors: Arrays) -> dict[str, Array]:
+        scalars = [parameter.name for parameter in self._space.scalars] if SCALARS in self.groups else []
+        values = {name: vectors[name] for name in self.groups - {SCALARS}}
+        values |= {name: vectors[SCALARS][:, column : column + 1] for column, name in enumerate(scalars)}
+        for name, part in reversed(self._parts.items()):
+            for earlier, link in part.inherited.items():
+                values[earlier] = values[earlier] + values[name] @ link
+        for name, part in self._parts.items():
+            values[name] = part.product(values[name])
+            for earlier, link in part.inherited.items():
+                values[name] = values[name] + values[earlier] @ link.T
+        if scalars:
+            values[SCALARS] = np.hstack([values[name] for name in scalars])
+        return {name: values[name].astype(vectors[name].dtype, copy=False) for name in sorted(self.groups)}
+
+    def draw(self, members: Sequence[Member], draw: int) -> dict[str, Array]:
+        drawn = self._space.draw_ensemble(self._seed, [int(member) for member in members], draw)
+        return {name: group for name, group in drawn.items() if name in self.groups}
+
+
+def _known_parts(space: ParameterSpace) -> dict[str, Covariance]:
+    """In the order of the case. What is tied to a parameter of unknown covariance is unknown as well."""
+    scalars = {parameter.name for parameter in space.scalars}
+    updated = scalars | {field.name for field in space.fields}
+    stated = {name: each.covariance() for name, each in space.parameters.items() if name in updated}
+    parts = {name: part for name, part in stated.items() if part is not None}
+    ties = [scalars, *({name, *part.inherited} for name, part in parts.items())]
+    while broken := [tie for tie in ties if tie & parts.keys() and tie - parts.keys()]:
+        parts = {name: part for name, part in parts.items() if name not in broken[0]}
+    return parts

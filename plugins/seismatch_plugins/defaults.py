@@ -1,0 +1,15 @@
+"""The components that a case gets where it names none."""
+
+from seismatch.api import hookimpl
+
+
+@hookimpl
+def seismatch_defaults(needs_taper: bool) -> dict[str, str]:
+    return {
+        "rock_physics": "none",
+        "residual": "kernel",
+        "reduction": "wavelet",
+        "updater": "rlm_mac",
+        "localization": "correlation" if needs_taper else "none",
+        "executor": "local",
+    }
