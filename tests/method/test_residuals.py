@@ -46,7 +46,7 @@ def test_weights_and_scales_are_estimated_with_the_geology(tmp_path, form, updat
     for name in (name for name in prior if name.startswith("group/(residual)")):
         assert np.array_equal(prior[name], posterior[name]) == name.endswith("static")
     assert {"group/(residual) impedance/weights", "group/(residual) impedance/scales"} <= prior.keys()
-    assert study.summary["simulations"] == 60
+    assert study.summary["simulations"] == 60 + (updater == "rlm_mac")
 
 
 def test_in_the_cellwise_case_the_correction_lowers_the_error_by_30_percent(tmp_path):

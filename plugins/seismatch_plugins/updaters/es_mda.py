@@ -14,7 +14,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from seismatch.api import Ensemble, Gain, Problem, State, Step, Updater
 from seismatch_plugins.maths.smoother import Spectrum
-from seismatch_plugins.updaters.moves import NO_RESPONSE, moved
+from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, without_held
 
 
 class EsMda(Updater):
@@ -44,12 +44,13 @@ class EsMda(Updater):
         if done >= self.planned_steps():
             return "all steps are done"
         alpha = self.weights[done] * sum(1 / each for each in self.weights) if self.weights else self.steps
-        B = Spectrum.of(ensemble.misfit)
+        free = without_held(problem, ensemble)
+        B = Spectrum.of(free.misfit)
         if not len(B.s):
             return NO_RESPONSE
         R = problem.noise(ensemble.members, done)
         R *= np.sqrt(alpha)
         R -= ensemble.misfit
-        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R, ensemble.misfit))
-        del B, R
+        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R, free.misfit), free)
+        del B, R, free
         return Step(problem.predict(ensemble.members, proposal))

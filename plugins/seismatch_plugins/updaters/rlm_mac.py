@@ -1,6 +1,7 @@
 """Regularized Levenberg-Marquardt for a minimum average cost.
 
-Luo, Stordal, Lorentzen and Nævdal (2015), SPE Journal 20, doi:10.2118/176023-PA. With the data perturbed once,
+Luo, Stordal, Lorentzen and Nævdal (2015), SPE Journal 20, doi:10.2118/176023-PA.
+With the data perturbed once,
 
     B = g(m_j) − g(m̄) = U S Vᵀ,    R_j = e_j − misfit_j,    γ = λ · mean(s²)
     m_j ← m_j + (T ∘ K) R_j,       K = A V diag(s / (s² + γ)) Uᵀ
