@@ -1,6 +1,6 @@
 """Seismic surveys: values in cells, or maps over layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -30,9 +30,12 @@ from seismatch_adapters.grid_files.properties import (
     undefined,
 )
 from seismatch_adapters.observations import operators
+from seismatch_adapters.observations.cubes import CUBE_SUFFIXES, BlankZeros, Cube
 from seismatch_adapters.observations.errors import StatedError, zero_error
-from seismatch_adapters.observations.sampling import CUBE_SUFFIXES, MAP_FORMATS, sample_cube, sample_map
-from seismatch_adapters.observations.units import FOOT, QUANTITIES
+from seismatch_adapters.observations.footprint import Footprint
+from seismatch_adapters.observations.maps import MAP_FORMATS, sample_map
+from seismatch_adapters.observations.segy_headers import SegyHeaders
+from seismatch_adapters.observations.units import LENGTHS, QUANTITIES, metres_per_map_unit
 
 MAX_SURVEYS = 200
 
@@ -50,6 +53,8 @@ class SurveyFile(Settings):
     """This survey's error, in place of the data set's."""
     error_file: InputFile | None = None
     """One standard deviation per point, in a file like `file`."""
+    segy: SegyHeaders | None = None
+    """How to read this survey's SEG-Y files, in place of the data set's setting."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -95,6 +100,12 @@ class Seismic(ObservationReader):
     """What vertical smoothing assumes outside the active cells. `unchanged` is for differences alone."""
     depth_unit: Literal["m", "ft"] | None = None
     """The vertical axis of SEG-Y files. They need it, since their headers do not tell depth from time."""
+    map_unit: Literal["m", "ft"] | None = None
+    """Of x and y in maps and cubes. By default, that of the grid's map coordinates, a deck's MAPUNITS."""
+    segy: SegyHeaders = SegyHeaders()
+    """Header bytes and values, for SEG-Y files that depart from the standard."""
+    zero_traces: Literal["masked", "data"] = "masked"
+    """A cube's traces that hold only zeros. Programs pad a survey's outline with them."""
 
     @model_validator(mode="after")
     def _possible_surveys(self) -> Self:
@@ -109,13 +120,13 @@ class Seismic(ObservationReader):
         if model.grid is None:
             raise InputError("seismic data need a grid, and the simulator declares none")
         unit, scale = self._unit(synthetic)
-        layout = self._layout(model.grid)
-        kept = self._kept(layout)
+        where = self._points(model.grid)
+        kept = self._kept(where)
         surveys, faults, set_aside = [], [], list[Fault]()
         for index, entry in enumerate(self.surveys):
             try:
-                values = None if synthetic else self._values(index, layout, kept, scale)
-                errors = self._errors(index, layout, kept, values)
+                values = None if synthetic else self._values(index, where, kept, scale)
+                errors = self._errors(index, where, kept, values)
                 if values is not None:
                     set_aside += self._review(entry, values, errors, scale)
             except InputError as error:
@@ -125,14 +136,14 @@ class Seismic(ObservationReader):
             surveys.append(Survey(np.datetime64(entry.date, "s"), values, errors, base))
         if faults:
             raise InputError(dict.fromkeys(faults))
-        points = layout.points.copy()
-        points[layout.points] = kept
+        points = where.points.copy()
+        points[where.points] = kept
 
         def errors_for(index: int, values: Array) -> Any:
-            return self._errors(index, layout, kept, values.copy())
+            return self._errors(index, where, kept, values.copy())
 
         relative = any((stated := entry.error or self.error) and stated.relative for entry in self.surveys)
-        operator = self._operator(layout, kept)
+        operator = self._operator(where, kept)
         return SeismicData(
             self.attribute,
             points,
@@ -156,7 +167,7 @@ class Seismic(ObservationReader):
             )
         return self.unit, scale
 
-    def _layout(self, grid: Grid) -> SurveyPoints:
+    def _points(self, grid: Grid) -> SurveyPoints:
         if self.map_layers is None:
             return SurveyPoints(grid, grid.active, operators.selection(np.arange(grid.size), grid.size))
         first, last = self.map_layers
@@ -167,8 +178,8 @@ class Seismic(ObservationReader):
             raise InputError(message, setting="map_layers")
         return SurveyPoints(grid, *operators.column_means(grid, first, last))
 
-    def _operator(self, layout: SurveyPoints, kept: Array) -> Any:
-        grid, operator = layout.grid, layout.gather
+    def _operator(self, where: SurveyPoints, kept: Array) -> Any:
+        grid, operator = where.grid, where.gather
         if self.vertical_resolution:
             metres, zero_outside = (
                 self.vertical_resolution * grid.metres_per_unit,
@@ -177,49 +188,75 @@ class Seismic(ObservationReader):
             operator = operator @ operators.vertical_smoothing(grid, metres, zero_outside)
         rows = operators.selection(np.flatnonzero(kept), len(kept))
         if self.lateral_resolution:
-            positions, layers = layout.gather @ grid.centres, np.nonzero(layout.points)[0]
+            positions, layers = where.gather @ grid.centres, np.nonzero(where.points)[0]
             rows = rows @ operators.lateral_smoothing(
                 positions, layers, self.lateral_resolution * grid.metres_per_unit
             )
             return operators.chained(rows, operator)
         return rows @ operator
 
+    def _footprint(self, grid: Grid, positions: Array) -> Footprint:
+        unit = LENGTHS[self.map_unit] if self.map_unit else metres_per_map_unit(grid)
+        return Footprint(positions[:, :2], unit, self.map_unit is not None)
+
+    def _cube_means(self, path: Path, where: SurveyPoints, segy: SegyHeaders, blank: BlankZeros) -> Array:
+        """On the grid: the mean over each cell's thickness, below its centre, where a point needs it."""
+        if self.depth_unit is None:
+            message = "set `depth_unit` to m or ft. A cube in time must first be converted to depth"
+            raise InputError(message, str(path))
+        grid, cells, metres = where.grid, np.unique(where.gather.indices), LENGTHS[self.depth_unit]
+        footprint = self._footprint(grid, grid.centres[cells])
+        if metres == footprint.metres_per_unit != 1:
+            # Some programs always write "metres" in the header. Here the depths show that it is wrong.
+            footprint = replace(footprint, unit_stated=True)
+        cube = Cube(path, footprint, segy)
+        depth, half = grid.centres[cells, 2] / metres, grid.thickness[cells] / metres / 2
+        first, last = cube.span
+        if not ((depth >= first - cube.interval / 2) & (depth <= last + cube.interval / 2)).any():
+            spans = f"the cube spans depths of {first:g} to {last:g} {self.depth_unit}"
+            spans += f", and the grid {depth.min():g} to {depth.max():g} {self.depth_unit}"
+            advice = "Depth must be positive downwards, in `depth_unit`. If the headers are wrong, set"
+            raise InputError(f"{spans}. {advice} `segy: {{first_sample, sample_interval}}`", str(path))
+        means = np.full(grid.size, np.nan)
+        means[cells] = cube.means(depth - half, depth + half, blank)
+        return means
+
     def _at_points(
-        self, path: Path, layout: SurveyPoints, name: str | None = None, zero_is_blank: bool = False
+        self,
+        path: Path,
+        where: SurveyPoints,
+        segy: SegyHeaders | None = None,
+        name: str | None = None,
+        blank: BlankZeros = "none",
     ) -> Array:
-        grid, suffix = layout.grid, path.suffix.lower()
+        grid, suffix, zero_is_blank = where.grid, path.suffix.lower(), blank == "samples"
         if suffix in MAP_FORMATS:
             if self.map_layers is None and path != self.mask:
                 raise InputError("this is a map: say which layers it stands for with `map_layers`", str(path))
-            return sample_map(path, layout.gather @ grid.centres / grid.metres_per_unit, zero_is_blank)
+            return sample_map(path, self._footprint(grid, where.gather @ grid.centres), zero_is_blank)
         if suffix in CUBE_SUFFIXES:
-            if self.depth_unit is None:
-                message = "set `depth_unit` to m or ft. A cube in time must first be converted to depth"
-                raise InputError(message, str(path))
-            return layout.gather @ sample_cube(
-                path, grid, FOOT if self.depth_unit == "ft" else 1.0, zero_is_blank
-            )
+            return where.gather @ self._cube_means(path, where, segy or self.segy, blank)
         if suffix in NUMPY_SUFFIXES:
             array = read_numpy(path, chooser(path, name, self.attribute))
-            if self.map_layers and np.squeeze(array).shape == np.squeeze(layout.points).shape:
-                values = array.reshape(layout.points.shape)[layout.points]
+            if self.map_layers and np.squeeze(array).shape == np.squeeze(where.points).shape:
+                values = array.reshape(where.points.shape)[where.points]
                 return np.where(undefined(values) | (zero_is_blank & (values == 0)), np.nan, values)
             values = on_grid(array, grid, path)
         else:
             values = read_property(path, grid, name, self.attribute)
-        return layout.gather @ np.where(zero_is_blank & (values == 0), np.nan, values)
+        return where.gather @ np.where(zero_is_blank & (values == 0), np.nan, values)
 
-    def _kept(self, layout: SurveyPoints) -> Array:
+    def _kept(self, where: SurveyPoints) -> Array:
         if self.mask is None:
-            return np.ones(layout.gather.shape[0], bool)
-        values = self._at_points(self.mask, layout)
-        if (np.abs(values - 0.5) > 0.5001).any() or not (kept := values > 0.5).any():
+            return np.ones(where.gather.shape[0], bool)
+        values = self._at_points(self.mask, where)
+        if (np.abs(values - 0.5) > 0.75).any() or not (kept := values > 0.5).any():
             raise InputError(
                 "a mask holds 1 at the points to use, and 0 or nothing elsewhere", str(self.mask)
             )
         return kept
 
-    def _values(self, index: int, layout: SurveyPoints, kept: Array, scale: float) -> Array:
+    def _values(self, index: int, where: SurveyPoints, kept: Array, scale: float) -> Array:
         entry, quantity = self.surveys[index], QUANTITIES.get(self.attribute)
         if entry.file is None:
             message = "this survey has no file: name one, or list this data set under twin.data"
@@ -230,8 +267,10 @@ class Seismic(ObservationReader):
             )
             raise InputError(message, setting="sign")
         # Programs write 0 where they have no value, and no rock has an impedance of 0.
-        zero_is_blank = quantity is not None and quantity.low > 0 and entry.base is None
-        values = self._at_points(entry.file, layout, entry.property, zero_is_blank)[kept]
+        blank: BlankZeros = "traces" if self.zero_traces == "masked" else "none"
+        if quantity is not None and quantity.low > 0 and entry.base is None:
+            blank = "samples"
+        values = self._at_points(entry.file, where, entry.segy, entry.property, blank)[kept]
         if not len(known := values[np.isfinite(values)]):
             raise InputError("this file has no defined value at any point that is used", str(entry.file))
         if quantity and not quantity.plausible(known * scale, entry.base is not None):
@@ -245,11 +284,11 @@ class Seismic(ObservationReader):
             raise InputError(f"{found} cannot be {what}. {hint}{advice}", str(entry.file))
         return -values if entry.base is not None and self.sign == "base_minus_monitor" else values
 
-    def _errors(self, index: int, layout: SurveyPoints, kept: Array, values: Array | None) -> Array | None:
+    def _errors(self, index: int, where: SurveyPoints, kept: Array, values: Array | None) -> Array | None:
         """Also masks the values whose error is undefined."""
         entry = self.surveys[index]
         if entry.error_file is not None:
-            errors = self._at_points(entry.error_file, layout)[kept]
+            errors = self._at_points(entry.error_file, where, entry.segy)[kept]
             if values is not None:
                 values[np.isnan(errors)] = np.nan
             used = np.ones(len(errors), bool) if values is None else np.isfinite(values)

@@ -8,6 +8,7 @@ import numpy as np
 from seismatch.api import Array, Grid
 
 FOOT = 0.3048
+LENGTHS = {"m": 1.0, "ft": FOOT}
 SYNONYMS = [
     (r"[\s*·×^()\[\]._-]", ""),
     ("²", "2"),
