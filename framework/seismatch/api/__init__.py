@@ -9,11 +9,12 @@ from seismatch.api.geometry import Geometry, Locations
 from seismatch.api.grid import Grid, check_grid_size
 from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
 from seismatch.api.localization import Gain, Localization, Taper
+from seismatch.api.logs import LogCurve, WellLog
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
 from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
 from seismatch.api.reduction import Reduced, Reduction
 from seismatch.api.residual import Evidence, Residual
-from seismatch.api.rock_physics import RockPhysics
+from seismatch.api.rock_physics import KnownError, RockPhysics
 from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
@@ -42,8 +43,10 @@ __all__ = [
     "InputFile",
     "Inputs",
     "Job",
+    "KnownError",
     "Localization",
     "Locations",
+    "LogCurve",
     "Member",
     "MemberFinished",
     "Model",
@@ -73,6 +76,7 @@ __all__ = [
     "Taper",
     "Time",
     "Updater",
+    "WellLog",
     "Whitening",
     "Withhold",
     "check_grid_size",

@@ -3,7 +3,7 @@
 Component hooks fire once, when the plugin is loaded, and return classes by the name that `use:` takes.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from seismatch.api.error_correlation import ErrorCorrelation
 from seismatch.api.execution import Executor
 from seismatch.api.grid import Grid
 from seismatch.api.localization import Localization
+from seismatch.api.logs import WellLog
 from seismatch.api.observations import ObservationReader
 from seismatch.api.parameters import Prior
 from seismatch.api.reduction import Reduction
@@ -102,6 +103,19 @@ class Hooks:
     @hookspec(firstresult=True)
     def seismatch_starter_case(self, deck: Path, folder: Path) -> Mapping[str, str] | None:
         """Fires on `init --deck`. The text of each file of a new case, or None for a foreign deck."""
+
+    @hookspec(firstresult=True)
+    def seismatch_well_logs(self, path: Path, porosity_names: Sequence[str]) -> Sequence[WellLog] | None:
+        """Fires on `calibrate`. The wells in a file, or None for a foreign format.
+
+        One of `porosity_names` is among the curves, which tells a table's header from the titles above it.
+        """
+
+    @hookspec(firstresult=True)
+    def seismatch_regional_section(
+        self, region: str, sections: Mapping[int, Mapping[str, Any]], elsewhere: Mapping[str, Any]
+    ) -> Mapping[str, Any] | None:
+        """Fires on `calibrate --by`. One `rock_physics:` section that applies each of these to its region."""
 
     @hookspec
     def seismatch_member_finished(self, event: MemberFinished) -> None:

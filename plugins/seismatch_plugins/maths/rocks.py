@@ -79,3 +79,52 @@ def backus(first: Rock, second: Rock, fraction: Any) -> Rock:
 
     density = first.density + fraction * (second.density - first.density)
     return Rock(harmonic(first.p_modulus, second.p_modulus), harmonic(first.shear, second.shear), density)
+
+
+def dry_bulk(saturated: Any, mineral: Any, fluid: Any, porosity: Any) -> Any:
+    """Gassmann solved for the frame, which is held between nothing and its grains side by side."""
+    stiffest = (1 - porosity) * mineral
+    suspension = gassmann(0.0, mineral, fluid, porosity)
+    saturated = np.clip(saturated, suspension, gassmann(stiffest, mineral, fluid, porosity))
+    pores = porosity * mineral / fluid
+    dry = (saturated * (pores + 1 - porosity) - mineral) / (pores + saturated / mineral - 1 - porosity)
+    return np.clip(dry, 0, stiffest)
+
+
+def contact_cement(
+    grains: Moduli, cement: Moduli, fraction: float, porosity: float, coordination: float, shear_factor: float
+) -> Moduli:
+    """A pack of that `porosity`, with this `fraction` of its volume then coated evenly on the grains.
+
+    Dvorkin and Nur 1996 (Geophysics 61, 1363). S_n and S_t are their fits to the stiffness of one contact.
+    """
+    nu, nu_c = ((3 * K - 2 * G) / (6 * K + 2 * G) for K, G in (grains, cement))
+    radius = np.sqrt(2 * fraction / (3 * (1 - porosity)))
+    L_t = cement.shear / (np.pi * grains.shear)
+    L_n = 2 * L_t * (1 - nu) * (1 - nu_c) / (1 - 2 * nu_c)
+    S_n = np.polyval([-0.024153 * L_n**-1.3646, 0.20405 * L_n**-0.89008, 0.00024649 * L_n**-1.9864], radius)
+    tangential = [
+        scale * np.polyval(factor, nu) * L_t ** np.polyval(power, nu)
+        for scale, factor, power in (
+            (-1e-2, (2.26, 2.07, 2.3), (0.079, 0.1754, -1.342)),
+            (1.0, (0.0573, 0.0937, 0.202), (0.0274, 0.0529, -0.8765)),
+            (1e-4, (9.654, 4.945, 3.1), (0.01867, 0.4011, -1.8186)),
+        )
+    ]
+    S_t = np.polyval(tangential, radius)
+    contacts = coordination * (1 - porosity)
+    bulk = contacts / 6 * (cement.bulk + 4 / 3 * cement.shear) * S_n
+    return Moduli(bulk, 3 / 5 * bulk + shear_factor * 3 / 20 * contacts * cement.shear * S_t)
+
+
+def velocity_rise(effective: Any, reference: float) -> tuple[Any, Any]:
+    """The rise in vp and vs of brine-filled sandstone, in m/s, between two effective pressures in Pa.
+
+    The pressure term of Eberhart-Phillips, Han and Zoback 1989 (Geophysics 54, 82), which is in kbar.
+    """
+
+    def trend(pressure: Any) -> Any:
+        return pressure * 1e-8 - np.exp(-16.7e-8 * pressure)
+
+    step = trend(effective) - trend(reference)
+    return 446 * step, 361 * step
