@@ -31,13 +31,28 @@ class Choice:
     built: Any
     """None if some settings are uncertain."""
     uncertain: dict[str, str] = field(default_factory=dict)
-    """The parameter that each such setting takes."""
+    """The parameter that each such setting takes. The key of a nested setting is dotted."""
+    context: dict[str, Any] = field(default_factory=dict)
 
     def build(self, values: Mapping[str, Any]) -> Any:
         if not self.uncertain:
             return self.built
-        filled = {setting: float(values[name]) for setting, name in self.uncertain.items()}
-        return validated(self.kind, self.settings | filled, {"case": self.folder})
+        return validated(self.kind, _filled(self.settings, values), self.context)
+
+
+def _placeholders(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _placeholders(value, f"{prefix}{key}.")
+        elif match := PLACEHOLDER.fullmatch(str(value)):
+            yield f"{prefix}{key}", match[1]
+
+
+def _filled(setting: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(setting, Mapping):
+        return {key: _filled(value, values) for key, value in setting.items()}
+    match = PLACEHOLDER.fullmatch(str(setting))
+    return float(values[match[1]]) if match else setting
 
 
 @dataclass
@@ -94,10 +109,13 @@ class Case:
         except InputError as error:
             raise InputError(str(error), setting="use") from error
         settings = {key: value for key, value in settings.items() if key != "use"}
-        matches = {key: PLACEHOLDER.fullmatch(str(value)) for key, value in settings.items()}
-        uncertain = {key: match[1] for key, match in matches.items() if match and kind == "rock_physics"}
-        built = None if uncertain else validated(entry.component, settings, {"case": folder})
-        return Choice(keys, entry.name, entry.component, entry.origin, settings, folder, built, uncertain)
+        uncertain = dict(_placeholders(settings)) if kind == "rock_physics" else {}
+        # With `find`, a component can hold others of its kind by name.
+        context = {"case": folder, "find": lambda name: self.registry.find(kind, name).component}
+        built = None if uncertain else validated(entry.component, settings, context)
+        return Choice(
+            keys, entry.name, entry.component, entry.origin, settings, folder, built, uncertain, context
+        )
 
 
 def read_document(source: CaseSource | Document, overrides: Overrides = (), /, **keys: Any) -> Document:

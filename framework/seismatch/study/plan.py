@@ -169,7 +169,7 @@ def _check_rock_physics(choice: Choice, plan: Plan) -> None:
             )
     if choice.uncertain and not plan.data.seismic:
         raise InputError("its parameters can have no effect, since there are no seismic data")
-    choice.build(space.physical(space.filled(0.0), scalars))
+    centre = choice.build(space.physical(space.filled(0.0), scalars))
     for extreme in (-WIDEST_DRAW, WIDEST_DRAW):
         try:
             choice.build(space.physical(space.filled(extreme), scalars))
@@ -182,3 +182,5 @@ def _check_rock_physics(choice: Choice, plan: Plan) -> None:
     states = plan.model.states
     if plan.data.seismic and states is not None and (missing := sorted(needs - states - {"depth"})):
         raise InputError(f"it needs {', '.join(missing)}, which the simulator does not give")
+    if plan.data.seismic:
+        centre.check_model(plan.model, {name for each in plan.data.seismic for name in each.attributes})
