@@ -84,6 +84,15 @@ class Wavelet(Reduction):
             raise ValueError("white noise has no noise_range: leave one of the two out")
         return self
 
+    def for_white_noise(self) -> Self:
+        if self.noise_range:
+            raise InputError(
+                "the reduction's `noise_range` and this data set's `error_correlation` both state how the "
+                "noise is correlated: leave one of the two out",
+                setting="error_correlation",
+            )
+        return self if "noise" in self.model_fields_set else self.model_copy(update={"noise": "white"})
+
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
         return self._fit(points, observed, errors, [])
 
