@@ -11,6 +11,7 @@ import numpy as np
 from seismatch.api import Array, DateOrder, InputError, Series, SimulationError, format_time, parse_time
 from seismatch_adapters.observations.table_cells import DateReader, DecimalMark, NumberReader, is_blank
 from seismatch_adapters.tables import Columns, Table, read_table
+from seismatch_adapters.user_files import read_text
 
 RESPONSES, STATES = "responses.csv", "states.npz"
 HEADINGS = {"key": ("key", "keyword", "vector"), "date": ("date", "datetime", "time"), "value": ("value",)}
@@ -124,7 +125,10 @@ def _number(text: str) -> float:
 
 def _text(path: Path) -> str:
     _require(path)
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        return read_text(path)
+    except InputError as error:
+        raise SimulationError(str(error), retry=False) from error
 
 
 def _require(path: Path) -> None:

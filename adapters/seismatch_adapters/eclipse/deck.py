@@ -87,11 +87,34 @@ class Deck:
 
     @property
     def phases(self) -> frozenset[str]:
-        return self.switches & {"OIL", "WATER", "GAS"}
+        """As the simulator names them."""
+        return self.switches & {"OIL", "WATER", "GAS"} | (
+            {"GAS", "WATER"} if "GASWAT" in self.switches else set()
+        )
 
     @property
+    def stored_gas(self) -> str:
+        """CO2STORE or H2STORE, if the simulator has its own model of that gas and of brine."""
+        return (
+            "CO2STORE"
+            if self.switches & {"CO2STORE", "CO2STOR"}
+            else min(self.switches & {"H2STORE"}, default="")
+        )
+
+    @property
+    def fluids(self) -> frozenset[str]:
+        """What the phases are: the OIL of a storage deck is brine."""
+        return self.phases - {"OIL"} | {"WATER"} if self.stored_gas else self.phases
+
+    @property
+    def is_thermal(self) -> bool:
+        return bool(self.switches & {"THERMAL", "TEMP"})
+
+    @cached_property
     def field_units(self) -> bool:
-        return "FIELD" in self.switches
+        """The last keyword holds."""
+        units = [k.name for k in self.named("FIELD", "METRIC") if k.section == "RUNSPEC"]
+        return units[-1:] == ["FIELD"]
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:

@@ -35,9 +35,11 @@ def read_grid(properties: Properties) -> Grid:
     centres = np.stack([x[active], y[active], depth[active]], axis=1) * unit
     if not np.isfinite(centres).all():
         raise NoGrid("the deck's geometry is incomplete or holds a template, so its cells have no position")
-    if "MAPAXES" in arrays:
-        centres[:, :2] = _on_map(centres[:, :2], arrays["MAPAXES"], _length(arrays, "MAPUNITS", unit))
-    return Grid(active, centres, thickness[active] * unit, own)
+    map_unit = _length(arrays, "MAPUNITS", unit)
+    # With GRIDUNIT ... MAP, the pillars already stand on the map.
+    if "MAPAXES" in arrays and "MAP" not in texts(arrays.get("GRIDUNIT", []))[1:]:
+        centres[:, :2] = _on_map(centres[:, :2], arrays["MAPAXES"], map_unit)
+    return Grid(active, centres, thickness[active] * unit, own, map_unit)
 
 
 def geometry_arrays(deck: Deck) -> dict[str, Array]:
@@ -53,7 +55,7 @@ def geometry_arrays(deck: Deck) -> dict[str, Array]:
         elif keyword.name in sizes:
             found = {keyword.name: keyword.numbers(sizes[keyword.name])}
         else:
-            found = {keyword.name: np.array([keyword.first().word(1, "METRES")])}
+            found = {keyword.name: np.array([keyword.first().word(1, "METRES"), keyword.first().word(2)])}
         for name in found.keys() & sizes.keys():
             if len(found[name]) != sizes[name]:
                 raise InputError(

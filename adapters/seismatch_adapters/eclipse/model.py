@@ -12,11 +12,11 @@ from seismatch_adapters.eclipse.fields import Winner, define
 from seismatch_adapters.eclipse.geometry import NoGrid, read_grid
 from seismatch_adapters.eclipse.keywords import home_section
 from seismatch_adapters.eclipse.properties import Properties
+from seismatch_adapters.eclipse.states import state_names
 from seismatch_adapters.eclipse.timeline import Timeline
 from seismatch_adapters.eclipse.vectors import KNOWN, Vector
 from seismatch_adapters.eclipse.wells import RECORDED, Wells
 
-STATES = frozenset({"porosity", "net_to_gross", "pressure", "water_saturation", "gas_saturation"})
 EQUIL_LENGTHS = (1, 3, 5)
 
 
@@ -41,7 +41,7 @@ class DeckModel(Model):
             start=self.timeline.start,
             report_times=times,
             wells={name: (w.head[0] - 1, w.head[1] - 1) for name, w in self.schedule.wells.items()},
-            states=STATES | ({"dissolved_gas"} if "DISGAS" in deck.switches else set()),
+            states=state_names(deck),
         )
 
     def needed_grid(self) -> Grid:

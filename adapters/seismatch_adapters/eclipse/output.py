@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,15 @@ import numpy as np
 from seismatch.api import Array, Series, SimulationError, format_time
 from seismatch_adapters.eclipse.arrays import read_arrays, texts
 from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.states import DYNAMIC, STATIC, cell_states
 from seismatch_adapters.eclipse.timeline import DAY, Timeline
 from seismatch_adapters.eclipse.vectors import Vector
 
-BAR, PSI = 1e5, 6894.757293168
-MSCF_PER_STB = 1000 * 0.3048**3 / 0.158987294928
 # The suffixes of each kind of file: unified and split, then the same when formatted.
 SUFFIXES = {
     "summary": ("UNSMRY", "S", "FUNSMRY", "A"),
     "restart": ("UNRST", "X", "FUNRST", "F"),
 }
-SOLUTION = ("PRESSURE", "SWAT", "SGAS", "RS")
-# Solvers overshoot a little. Values beyond these come from a damaged file.
-PLAUSIBLE = {"pressure": (-1e8, 1e10), "dissolved_gas": (-1.0, 1e6), "net_to_gross": (0.0, 100.0)}
-FRACTION = (-0.1, 1.1)
 
 
 @dataclass(frozen=True)
@@ -61,47 +57,29 @@ class Output:
 
     def states(self, times: Array, study_cells: Array) -> tuple[dict[str, Array], Array]:
         """In SI units, and which of the study's cells were active in this run."""
-        actnum = next((array for _, array in self._read("EGRID", {"ACTNUM"})), None)
-        own = np.ones(len(study_cells), bool) if actnum is None else actnum > 0
+        own = self.active_cells()
         if own.shape != study_cells.shape or not (active := own[study_cells]).any():
             raise SimulationError("the grid in the output is not the deck's")
-        positions = (np.cumsum(own) - 1)[study_cells][active]
+        cells = np.flatnonzero(own & study_cells)
+        positions, count = (np.cumsum(own) - 1)[cells], own.sum()
 
-        def on_grid(arrays: Mapping[str, Array], name: str) -> Array:
-            if name not in arrays or len(arrays[name]) != own.sum():
-                raise SimulationError(f"the output has no {name} for each of the run's {own.sum():,} cells")
-            found = np.asarray(arrays[name], float)[positions]
-            values = np.full(len(active), found.mean())
-            values[active] = found
-            return values
+        def of_cells(arrays: Mapping[str, Array]) -> dict[str, Array]:
+            return {name: v[positions].astype(float) for name, v in arrays.items() if len(v) == count}
 
-        static = dict(self._read("INIT", {"PORO", "NTG"}))
-        reports = self._restarts(times)
+        reports = [of_cells(report) for report in self._restarts(times)]
+        states = cell_states(self.deck, of_cells(self.arrays("INIT", STATIC)), reports, cells)
+        # A cell that the run lost repeats another, so that every state is a possible one.
+        source = (np.cumsum(active) - 1).clip(0)
+        return {name: values[..., source] for name, values in states.items()}, active
 
-        def dynamic(name: str) -> Array:
-            return np.array([on_grid(report, name) for report in reports])
+    def active_cells(self) -> Array:
+        """For every cell of the box."""
+        actnum = self.arrays("EGRID", {"ACTNUM"}).get("ACTNUM")
+        return np.ones(prod(self.deck.shape), bool) if actnum is None else actnum > 0
 
-        phases, field_units = self.deck.phases, self.deck.field_units
-        pressure = dynamic("PRESSURE") * (PSI if field_units else BAR)
-        water = dynamic("SWAT") if "WATER" in phases and len(phases) > 1 else np.zeros_like(pressure)
-        water = water + (phases == {"WATER"})
-        gas = (
-            np.zeros_like(water) if "GAS" not in phases else dynamic("SGAS") if "OIL" in phases else 1 - water
-        )
-        states = {
-            "porosity": on_grid(static, "PORO"),
-            "net_to_gross": on_grid(static, "NTG") if "NTG" in static else np.ones(len(active)),
-            "pressure": pressure,
-            "water_saturation": water,
-            "gas_saturation": gas,
-        }
-        if "DISGAS" in self.deck.switches:
-            states["dissolved_gas"] = dynamic("RS") * (MSCF_PER_STB if field_units else 1.0)
-        for name, values in states.items():
-            low, high = PLAUSIBLE.get(name, FRACTION)
-            if not ((values >= low) & (values <= high)).all():
-                raise SimulationError(f"the output holds impossible values of {name}")
-        return states, active
+    def arrays(self, kind: str, names: Collection[str]) -> dict[str, Array]:
+        """The first of each name, which is that of the main grid."""
+        return dict(reversed(list(self._read(kind, names))))
 
     def _read(self, kind: str, names: Collection[str]) -> Iterator[tuple[str, Array]]:
         unified, split, formatted_unified, formatted_split = SUFFIXES.get(kind, (kind, "", "F" + kind, ""))
@@ -162,7 +140,7 @@ class Output:
 
     def _restarts(self, times: Array) -> list[dict[str, Array]]:
         reports: list[dict[str, Array]] = []
-        for name, array in self._read("restart", {"DOUBHEAD", *SOLUTION}):
+        for name, array in self._read("restart", {"DOUBHEAD", *DYNAMIC}):
             if name == "DOUBHEAD":
                 reports.append({})
             if reports:

@@ -20,7 +20,8 @@ SUMMARY_SWITCHES = {"RPTONLY", "SUMTHIN", "RUNSUM", "EXCEL", "SEPARATE"}
 def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> Deck:
     timeline = Timeline.of(deck)
     surveys = set(timeline.seconds_to(state_times).tolist())
-    steps = _steps(timeline, surveys)
+    arrays = "'DEN' 'TEMP'" if deck.is_thermal else "'DEN'"
+    steps = _steps(timeline, surveys, arrays)
     # Actions and user-defined quantities may read any vector that the deck asks for.
     own_vectors = deck.has("ACTIONX", "UDQ", "ACTION", "ACTIONW", "ACTIONG", "ACTIONR")
     keywords = []
@@ -28,6 +29,7 @@ def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> D
         if keyword.name == "SUMMARY" or (keyword.name == "SCHEDULE" and not deck.has("SUMMARY")):
             if 0 in surveys:
                 keywords.append(Keyword.of("RPTSOL", " 'RESTART=2' /", section="SOLUTION"))
+                keywords.append(Keyword.of("RPTRST", f" 'BASIC=2' {arrays} /", section="SOLUTION"))
             keywords += _summary(vectors)
         if keyword.section == "SCHEDULE" and keyword.name in ("DATES", "TSTEP"):
             keywords += steps[position]
@@ -57,16 +59,16 @@ def _summary(vectors: Iterable[Vector]) -> Iterator[Keyword]:
         yield Keyword.of(mnemonic, *lines, section="SUMMARY")
 
 
-def _steps(timeline: Timeline, surveys: set[float]) -> dict[int, list[Keyword]]:
+def _steps(timeline: Timeline, surveys: set[float], arrays: str) -> dict[int, list[Keyword]]:
     """New keywords for each DATES and TSTEP: a report step ends at each survey, and writes its state."""
     keywords: dict[int, list[Keyword]] = defaultdict(list)
-    previous, writing = 0.0, False
+    previous, writing = 0.0, 0 in surveys
     for step in timeline.steps:
         inserted = sorted(time for time in surveys if round(previous) < time < round(step.seconds))
         for end in (*inserted, step.seconds):
             if writing != (round(end) in surveys):
                 writing = not writing
-                request = f" 'BASIC={2 * writing}' /"
+                request = f" 'BASIC=2' {arrays} /" if writing else " 'BASIC=0' /"
                 keywords[step.position].append(Keyword.of("RPTRST", request, section="SCHEDULE"))
             # Dates keep the rounding of step lengths from adding up, but know only whole seconds.
             if end - previous < SHORT_SECONDS:

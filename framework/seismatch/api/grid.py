@@ -30,6 +30,8 @@ class Grid:
     """Of each active cell, in metres."""
     metres_per_unit: float = 1.0
     """The length unit of the user's files: 0.3048 for feet."""
+    metres_per_map_unit: float | None = None
+    """The unit of x and y in the user's maps and cubes, such as a deck's MAPUNITS. None if it is the same."""
 
     @classmethod
     def regular(

@@ -58,7 +58,8 @@ class Result:
     states: Mapping[str, Array] = field(default_factory=dict)
     """In SI units, on the grid: (cells,) if static, else (requested times, cells). Rock physics reads
     `porosity`, `pressure`, `water_saturation` and, where present, `gas_saturation`, `net_to_gross` and
-    `dissolved_gas` (m³/m³). The framework adds `depth`."""
+    `dissolved_gas` (m³/m³). It also reads `oil_density`, `water_density`, `gas_density`, `temperature`,
+    `salinity` and `co2_saturation`, which is a part of `gas_saturation`. The framework adds `depth`."""
     active: Array | None = None
     """Booleans on the grid, if this run switched cells off. States there are ignored."""
 
@@ -124,6 +125,10 @@ class Simulator(Component):
 
     def describe(self) -> Model:
         return Model()
+
+    def version(self) -> str:
+        """That of the program behind the simulator, so that the results of two versions are never mixed."""
+        return ""
 
     def check(self, inputs: Inputs, request: Request) -> None:
         """Raise InputError for what would fail or have no effect. `inputs` is the prior's centre."""
