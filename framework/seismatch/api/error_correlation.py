@@ -19,6 +19,8 @@ class DataPoints:
     """Of well data, as datetime64[s]. None for a survey."""
     metres_per_unit: float = 1.0
     """The length unit of the user's files: 0.3048 for feet."""
+    ijk: Array | None = None
+    """Of a survey's points, their indices from 0, (n, 3). A map has one k. None for well data."""
 
 
 class Whitening(Protocol):

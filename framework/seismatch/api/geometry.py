@@ -20,7 +20,8 @@ class Locations:
     extents: Array
     """Along the same axes, the standard deviation of the region that each one averages over, (n, 3)."""
     radii: Array
-    """How far the user's files say that each one's influence reaches, (n,). NaN where they do not say."""
+    """The localization radius that the user's files state for each, (n,), as `SeriesData.radii` defines it.
+    NaN where they state none."""
 
     @classmethod
     def at(cls, positions: Array, extents: Array | None = None, radii: Array | None = None) -> Self:

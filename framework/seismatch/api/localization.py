@@ -1,15 +1,18 @@
 """Localization: a taper T that says how far each datum may act on each parameter."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from seismatch.api.component import Array, Component
 from seismatch.api.ensemble import Ensemble
+from seismatch.api.errors import InputError
+from seismatch.api.geometry import Geometry
+from seismatch.api.upgrades import GAIN_OWN, TAPER_MATRIX, Removed
 
 TILE_ENTRIES = 2**20
 
@@ -30,16 +33,26 @@ class Gain:
     responses: Array | None = None
     """The misfit that the gain was made from, (members, data), for a taper that follows the ensemble."""
 
+    own = Removed(GAIN_OWN)
 
-class Taper(ABC):
-    """The matrix T, between 0 and 1. Only `matrix` is required."""
+    def __new__(cls, *factors: Any, **named: Any) -> Self:
+        if "own" in named or len(factors) > 4:
+            raise InputError(GAIN_OWN)
+        return super().__new__(cls)
 
-    @abstractmethod
+
+class Taper:
+    """The matrix T of shape (parameters, data), with values between 0 and 1.
+
+    Write `matrix`. Override `increment` as well only if you can compute it faster.
+    """
+
     def matrix(self, group: str, parameters: Array, data: Array) -> Array:
         """T between these indices into a group and these indices into the data: (parameters, data)."""
+        raise InputError(TAPER_MATRIX)
 
     def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        """Each member's move, as a new array with the shape and dtype of `parameters`, (members, size)."""
+        """Each member's move (T ∘ K) · innovations[j], in a new array like `parameters`, (members, size)."""
         moves, data = np.empty_like(parameters), np.arange(len(gain.basis))
         step = max(1, TILE_ENTRIES // len(data))
         for start in range(0, parameters.shape[1], step):
@@ -50,6 +63,17 @@ class Taper(ABC):
         return moves
 
 
+def as_taper(prepared: Any) -> Taper:
+    """What `Localization.prepare` returned, with the method that it lacks if it is no subclass of Taper."""
+    if isinstance(prepared, Taper):
+        return prepared
+    taper = Taper()
+    vars(taper).update(
+        {name: getattr(prepared, name) for name in ("matrix", "increment") if hasattr(prepared, name)}
+    )
+    return taper
+
+
 class Localization(Component):
     """Makes the taper of a study."""
 
@@ -58,6 +82,12 @@ class Localization(Component):
 
     def check(self, members: int, sizes: Mapping[str, int]) -> None:
         """Raise InputError if it cannot work with so few members and groups of these sizes."""
+
+    def check_geometry(self, geometry: Geometry) -> None:
+        """Raise InputError if it cannot work with these places. It is called before any run.
+
+        Surveys are not yet reduced then, so `geometry.data` holds their points and not their coefficients.
+        """
 
     @abstractmethod
     def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:

@@ -35,7 +35,8 @@ class SeriesData:
     positions: Array | None = None
     """x, y and depth of each row in metres, (rows, 3). Where x is NaN, `Model.position` is asked instead."""
     radii: Array | None = None
-    """How far each row's influence is stated to reach, in metres, (rows,). NaN where nothing is stated."""
+    """Each row's localization radius in metres, (rows,), or NaN. It is the c of a Gaspari-Cohn taper in the
+    horizontal distance, which is 5/24 at the radius and 0 at twice the radius."""
 
 
 @dataclass(frozen=True, eq=False)
