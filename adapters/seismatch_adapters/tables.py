@@ -21,6 +21,9 @@ MAX_COLUMNS = 200
 TITLE_ROWS = 100
 SEPARATORS = ",;\t| "
 WORKBOOKS = (".xlsx", ".xlsm")
+COMMENT = ("#", "--")
+NO_VALUE = re.compile(r"-+|#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
+NUMERIC = re.compile(r"[+.-]?\d")
 UNIT = re.compile(r"[(\[](.*)[)\]]$|(%)$")
 
 TableCell = str | float | datetime
@@ -42,7 +45,13 @@ class Table:
     separator: str
     """Empty for a workbook."""
     notes: list[Fault]
-    """Lines of text among the rows."""
+    """Lines of text among the rows, and rows that are commented out."""
+    place: str
+    """Of the header."""
+    headings: dict[str, str]
+    """Each known column that is present, with its heading as written."""
+    other_columns: dict[str, set[TableCell]]
+    """What the unknown columns hold, by heading, for a reader to refuse those that could matter."""
 
     def column(self, name: str) -> list[TableCell]:
         return [row.cells.get(name, "") for row in self.rows]
@@ -50,12 +59,22 @@ class Table:
 
 @dataclass(frozen=True)
 class Columns:
+    """The columns that a reader looks for."""
+
     headings: Mapping[str, Sequence[str]]
     """For each column, its possible headings in lower case, with letters only. The first is preferred."""
     required: Sequence[str]
+    ignored: Sequence[str] = ()
+    """Headings that the user says to pass over."""
+
+    def ignores(self, heading: TableCell) -> bool:
+        return str(heading).casefold() in map(str.casefold, self.ignored)
 
     def match(self, cells: Sequence[TableCell]) -> dict[str, list[int]]:
-        written = [re.sub(r"[\W_]", "", UNIT.sub("", str(cell)[:100])).casefold() for cell in cells]
+        written = [
+            "" if self.ignores(cell) else re.sub(r"[\W_]", "", UNIT.sub("", str(cell)[:100])).casefold()
+            for cell in cells
+        ]
         found = {}
         for column, names in self.headings.items():
             accepted = names[:1] if names[0] in written else names
@@ -65,7 +84,7 @@ class Columns:
 
 
 def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
-    """The rows under the first line that holds the required headings. Other columns are ignored."""
+    """The rows under the first line that holds the required headings."""
     workbook = path.suffix.lower() in WORKBOOKS
     if sheet is not None and not workbook:
         raise InputError(f"{path.name} is not a workbook, so it has no sheets", setting="sheet")
@@ -156,44 +175,95 @@ def _header(rows: NumberedRows, columns: Columns) -> tuple[int, list[TableCell]]
     return best
 
 
+def _empty_table(
+    headings: list[TableCell], columns: Columns, separator: str, place: str
+) -> tuple[Table, dict[str, int], dict[int, str]]:
+    """The table with no rows yet, where each known column stands, and the headings of the others."""
+    if len(headings) > MAX_COLUMNS:
+        raise InputError(f"a table may have at most {MAX_COLUMNS} columns", place)
+    positions, units, written = {}, {}, {}
+    for column, (position, *rivals) in columns.match(headings).items():
+        if rivals:
+            message = f"both {headings[position]!r} and {headings[rivals[0]]!r} could be the column {column}"
+            raise InputError(message, place)
+        positions[column], written[column] = position, str(headings[position])
+        unit = UNIT.search(written[column])
+        units[column] = (unit[1] or unit[2] or "").strip() if unit else ""
+    others = {
+        n: str(name)
+        for n, name in enumerate(headings)
+        if n not in positions.values() and not columns.ignores(name)
+    }
+    return (
+        Table(units, [], separator, [], place, written, {name: set() for name in others.values()}),
+        positions,
+        others,
+    )
+
+
 def _body(
     origin: str, header: tuple[int, list[TableCell]], rows: NumberedRows, columns: Columns, separator: str
 ) -> Table:
     headings = _trimmed(header[1])
-    if len(headings) > MAX_COLUMNS:
-        raise InputError(f"a table may have at most {MAX_COLUMNS} columns", f"{origin}:{header[0]}")
-    positions, units = {}, {}
-    for column, (position, *others) in columns.match(headings).items():
-        if others:
-            message = f"both {headings[position]!r} and {headings[others[0]]!r} could be the column {column}"
-            raise InputError(message, f"{origin}:{header[0]}")
-        unit = UNIT.search(str(headings[position]))
-        positions[column], units[column] = position, (unit[1] or unit[2] or "").strip() if unit else ""
-    table, faults = Table(units, [], separator, []), []
+    table, positions, others = _empty_table(headings, columns, separator, f"{origin}:{header[0]}")
+    required = [positions[column] for column in columns.required]
+    first_column = next((column for column, n in positions.items() if n == 0), None)
+    faults, marked, numbered = list[Fault](), [], False
     for line, cells in rows:
+        if len(table.rows) + len(table.notes) + len(faults) > MAX_ROWS:
+            raise InputError(f"a table may have at most {MAX_ROWS:,} rows", origin)
         place = f"{origin}:{line}"
         cells = _trimmed(_rejoined(cells, len(headings)) if separator == "," else cells)
-        if not cells or cells == headings or str(cells[0]).startswith(("#", "--")):
+        if not cells or cells == headings:
             continue
+        first = str(cells[0])
+        numbered = numbered or first[:1].isdecimal()
+        if first.startswith(COMMENT):
+            if not _looks_like_data(cells, len(headings), required):
+                continue
+            if _commented_out(first, first_column):
+                table.notes.append(Fault("this row is commented out", place))
+                continue
+            marked.append((first, place))
         if separator and (problem := _misfit(cells, len(headings), separator)):
             faults.append(Fault(problem, place))
-        elif line == header[0] + 1 and _is_units(cells, positions[columns.required[0]]):
-            units |= {c: str(cells[n]).strip("()[]") for c, n in positions.items() if cells[n : n + 1]}
+        elif line == header[0] + 1 and _is_units(cells, required[0]):
+            below = {c: str(cells[n]).strip("()[]") for c, n in positions.items() if any(cells[n : n + 1])}
+            table.units.update(below)
         elif len(cells) == 1:
             table.notes.append(Fault(f"a line of text, with no data: {str(cells[0])[:60]!r}", place))
         else:
             cells += [""] * (len(headings) - len(cells))
             table.rows.append(TableRow(place, {column: cells[n] for column, n in positions.items()}))
-        if len(table.rows) + len(table.notes) + len(faults) > MAX_ROWS:
-            raise InputError(f"a table may have at most {MAX_ROWS:,} rows", origin)
+            for n, name in others.items():
+                table.other_columns[name].add(cells[n])
+    faults += [
+        Fault(f"{first[:40]!r} could be a label or start a comment: remove the mark, or the row", place)
+        for first, place in marked
+        # #3 is a label, unless other rows are numbered without the mark.
+        if not NO_VALUE.fullmatch(first) and (numbered or not re.match(r"# ?\d", first))
+    ]
     if faults or not table.rows:
         raise InputError(faults or "there are no rows under the header", origin)
     return table
 
 
+def _looks_like_data(cells: list[TableCell], width: int, required: list[int]) -> bool:
+    """Whether a row fits the header, and holds a number or a date in a required column."""
+    present = [str(cells[n]) for n in required if n < len(cells)]
+    return len(cells) <= width and len(present) == len(required) and any(map(NUMERIC.match, present))
+
+
+def _commented_out(first: str, column: str | None) -> bool:
+    """For a row of data whose first cell starts as a comment does. `column` is that cell's, if known."""
+    if NO_VALUE.fullmatch(first) or (column == "well" and first[1:].isdecimal()):
+        return False
+    return column is not None or bool(re.match(r"(#+|--) +\D", first))
+
+
 def _is_units(cells: list[TableCell], key: int) -> bool:
     """Whether a row under the header has no key, and no cell that could be a number or a date."""
-    numeric = any(re.match(r"[+.-]?\d", str(cell)) for cell in cells)
+    numeric = any(NUMERIC.match(str(cell)) for cell in cells)
     return not numeric and cells[key : key + 1] in ([], [""], ["-"])
 
 

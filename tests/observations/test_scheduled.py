@@ -82,3 +82,10 @@ def test_planned_refuses(reader, model):
         planned.read(Model(), True)
     with pytest.raises(InputError, match="at most 500,000"):
         planned.read(model, True)
+
+
+def test_a_pattern_of_wells_keeps_the_number_after_it(reader, model):
+    data = reader("planned", keys=["WOPRL:P*:2", "WOPRL__1:I*"], dates=["2001-03-01"], error=1).read(
+        model, True
+    )
+    assert list(data.keys) == ["WOPRL:P1:2", "WOPRL:P2:2", "WOPRL__1:I1"]

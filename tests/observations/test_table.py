@@ -1,5 +1,5 @@
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 
 import numpy as np
 import openpyxl
@@ -127,6 +127,104 @@ def test_missing_values_are_set_aside(read, rows, cell):
     assert [fault.place[-9:] for fault in data.set_aside] == ["obs.txt:4"]
 
 
+@pytest.mark.parametrize(
+    ("heading", "cell", "error"),
+    [
+        (name, "3", 3)
+        for name in ("stdev", "St. Dev.", "SD", "OBS_ERROR", "std_err", "σ", "error (1σ)", "Abs error")
+    ]
+    + [(name, "0.1", 400) for name in ("error (relative)", "rel_error", "RelativeUncertainty", "error_rel")]
+    + [(name, "10", 400) for name in ("% error", "error_pct", "error [percent]", "relative error (%)")],
+)
+@pytest.mark.parametrize("key", ["WOPR:P1", "A"])
+def test_an_error_column_under_another_name_is_used(read, key, heading, cell, error):
+    assert read(f"key,date,value,{heading}\n{key},2001-07-16,4000,{cell}", error=7).errors.tolist() == [error]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [(name, "2") for name in ("variance", "stdev", "error_min", "weight", "2σ", "+/-", "CI95", "tolerance")]
+    + [("ScaleFactor", "1000"), ("depth correction", "-1.5"), ("hour", "6"), ("start_time", "06:00")]
+    + [("time zone", "CET"), ("use", "no"), ("is_active", "0"), ("time", "600"), ("completion", "2")],
+)
+def test_a_column_that_could_change_a_datum_is_refused_unless_ignored(read, rows, heading, cell):
+    text = f"key,date,value,error,{heading}\nWOPR:P1,2001-07-16,1234.5,0.25,{cell}"
+    with pytest.raises(InputError, match=r"obs.txt:\d: .*ignore_columns"):
+        read(text)
+    assert rows(read(text, ignore_columns=[heading.upper()])) == EXPECTED[:1]
+
+
+def test_columns_that_only_describe_are_passed_over(read, rows):
+    text = "number,key,date,value,error,error source,year,region,weight,time zone,used gauge,md\n"
+    assert (
+        rows(read(text + "7,WOPR:P1,2001-07-16,1234.5,0.25,vendor,2001,North,,UTC,G2,2500")) == EXPECTED[:1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("date", "time", "expected"),
+    [
+        ("2001-07-16", "06:00", "2001-07-16T06:00:00"),
+        ("16.07.2001", "6:30:15 PM", "2001-07-16T18:30:15"),
+        ("2001-07-16", "24:00", "2001-07-17"),
+        ("2001-07-16", "", "2001-07-16"),
+        ("2001-07-16 06:00", "06:00", "2001-07-16T06:00:00"),
+        ("2001-07-16", "2001-07-16T06:00", "2001-07-16T06:00:00"),
+        ("2001-02-01", "31.25", "2001-02-01T06:00:00"),
+        ("2001-02-01", "30.99999", "2001-02-01"),
+    ],
+)
+def test_a_time_column_completes_the_date(read, rows, date, time, expected):
+    assert rows(read(f"key,date,time,value,error\nA,{date},{time},1,1"))[0][1] == expected
+    assert rows(read(f"key,time,value,error\nA,{expected},1,1"))[0][1] == expected
+
+
+def test_labels_that_start_as_comments_do(read):
+    labels = ["#1", "DST", "#N/A", "--", "# old"]
+    text = "test," + HEADER + "".join(f"{label},A,2001-07-16,{n},1\n" for n, label in enumerate(labels))
+    data = read(text + "# by hand, from reports")
+    assert data.values.tolist() == [0, 1, 2, 3]
+    assert [fault.place[-2:] for fault in data.set_aside] == [":6"]
+    for row in ("#DST,A,2001-07-16,9,1", "2,A,2001-07-16,9,1"):
+        with pytest.raises(InputError, match="could be a label or start a comment"):
+            read(text + row)
+    assert read("well," + HEADER + "#1,WOPR,2001-07-16,1,1\n#P2,WOPR,2001-07-16,1,1").keys == ["WOPR:#1"]
+
+
+def test_a_row_that_is_commented_out_is_listed(read, rows):
+    data = read(CLEAN + "#WOPR:P1,2001-09-01,1,1\n-- WOPR:P1,2001-10-01,1,1")
+    assert rows(data) == EXPECTED and len(data.set_aside) == 2
+
+
+@pytest.mark.parametrize("use", ["table", "ert"])
+@pytest.mark.parametrize(
+    ("columns", "cells", "key"),
+    [
+        ("number", "RPR,3", "RPR:3"),
+        ("well,region", "RPR,P1,3.0", "RPR:3"),
+        ("number", "RPR:3,3", "RPR:3"),
+        ("nx,ny,nz", "BPR,4,7,2", "BPR:4,7,2"),
+        ("number,nx,ny", "BPR,114,10,8", "BPR:4,4,2"),
+        ("well,number,nx,ny", "CPR,P1,80,10,8", "CPR:P1:10,8,1"),
+        ("well,i,j,k", "CPR:7,7,1,2,3", "CPR:7:1,2,3"),
+        ("well,number", "SOFR,P1,4", "SOFR:P1:4"),
+        ("segment", "SOFR:P1,4", "SOFR:P1:4"),
+        ("well,completion", "WOPRL,P1,2", "WOPRL:P1:2"),
+        ("well,number", "WOPRL__1,A3,", "WOPRL__1:A3"),
+        ("well,completion", "WOPRL__1:A3,A3,1", "WOPRL__1:A3"),
+        ("well", "WOPRL:P1:2,P1", "WOPRL:P1:2"),
+        ("well,number", "SOFR:P1:4,P1,4", "SOFR:P1:4"),
+        ("well,group", "GOPR,,NORTH", "GOPR:NORTH"),
+        ("well,lgr_name", "LWBHP,P1,FINE", "LWBHP:FINE:P1"),
+        ("well,number,nx,ny,nz", "FOPR,,,,,", "FOPR"),
+    ],
+)
+def test_columns_complete_the_key(read, tmp_path, use, columns, cells, key):
+    text = f"keyword,{columns},date,value,error\n{cells},2001-07-16,1,1"
+    (tmp_path / "bulk.csv").write_text(text)
+    assert read(text if use == "table" else "SUMMARY { VALUES = bulk.csv; };", use).keys == [key]
+
+
 def test_a_twin_needs_no_values(read):
     data = read("key,date,error\nA,2001-07-16,3", synthetic=True)
     assert np.isnan(data.values).all() and data.errors.tolist() == [3]
@@ -144,6 +242,7 @@ def test_a_twin_needs_no_values(read):
         ("A,2001-07-16,1", "no error"),
         ("A,2001-02-30,1,1", "no such day"),
         (",2001-07-16,1,1", "no key"),
+        ("A\tB,2001-07-16,1,1", "control character"),
         ("RFT:P1,2001-07-16,1,1", "well and cell"),
         ('"A,2001-07-16,1,1\nB,2001-07-16,1,1', "quotation mark"),
     ],
@@ -169,6 +268,23 @@ def test_all_faults_come_at_once(read):
         ("key,date,value (psi),error\nWBHP:P1,2001-07-16,3000,1", "psi.*BARSA"),
         (HEADER + ",,[psi],\nWBHP:P1,2001-07-16,3000,1", "psi.*BARSA"),
         ("key,date,value,error,error_mode\nA,2001-07-16,3000,0.1,REL", "no error modes"),
+        (
+            "key\tdate\tvalue\terror\nA\t16.07.2001\t4.200\t400\nA\t16.08.2001\t950\t95",
+            "could be 4.2 .* or 4200",
+        ),
+        ("key,date,value (psi),error\n,,,[bar]\nWBHP:P1,2001-07-16,3000,1", "psi.*BARSA"),
+        ("key,date,value,rel_error\nA,2001-07-16,3000,10", "write 10%"),
+        ("key,date,value,error (2 sigma)\nA,2001-07-16,3000,10", "one standard deviation"),
+        ("key,date,value,error (95 %)\nA,2001-07-16,3000,10", "one standard deviation"),
+        ("key,date,value (x1000),error\nA,2001-07-16,3,1", "plain values"),
+        ("key,date,value (bar),error (psi)\nA,2001-07-16,3,1", "both in bar and in psi"),
+        ("key,date,value (%),error\nWWCT:P1,2001-07-16,35,1", "divide by 100"),
+        ("key,date,value (%),error (%)\nA,2001-07-16,35,1", "relative or absolute"),
+        ("key,date,time,value,error\nA,2001-07-16 06:00,07:00,1,1", "06:00:00, and the column time 07"),
+        ('key,i,j,k,date,value,error\n"BPR:1,2,3",1,2,4,2001-07-16,1,1', "other columns give 1,2,4"),
+        ("key,region,date,value,error\nRPR:1,2,2001-07-16,1,1", "other columns give 2"),
+        ("key,well,date,value,error\nSOFR:P1:2,P2,2001-07-16,1,1", "another well"),
+        ("key,nx,ny,date,value,error\nBPR,1,2,2001-07-16,1,1", "nx, ny, nz must hold"),
         ("key,well,date,value,error\nWOPR:P1,P2,2001-07-16,1,1", "another well"),
     ],
 )
@@ -227,6 +343,13 @@ def test_workbook(workbook, rows):
     data = workbook({"Notes": [["by hand"]], "Data": SHEET})
     assert rows(data) == EXPECTED
     assert data.places[1].endswith("obs.xlsx[Data]:6")
+
+
+def test_a_workbook_with_a_time_column(workbook, rows):
+    data = workbook(
+        {"Data": [["key", "date", "time", "value"], ["A", datetime(2001, 7, 16), time(6, 30), 1]]}, error=1
+    )
+    assert rows(data)[0][1] == "2001-07-16T06:30:00"
 
 
 def test_workbook_with_two_tables(workbook, rows):

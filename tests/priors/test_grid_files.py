@@ -74,6 +74,26 @@ def test_grdecl_faults(tmp_path, text, cause):
         read_property(tmp_path / "a.inc", ROW, usual="PORO")
 
 
+def test_a_binary_grdecl_file(grid, tmp_path):
+    values, path = np.arange(grid.size) / 4, tmp_path / "a.bgrdecl"
+    write_with_xtgeo(path, grid, values)
+    np.testing.assert_array_equal(read_property(path, grid, usual="PERMX"), values)
+    with pytest.raises(InputError, match="holds PERMX, and not PORO"):
+        read_property(path, grid, usual="PORO")
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(InputError, match="cannot be read as a binary GRDECL file"):
+        read_property(path, grid)
+
+
+def test_grdecl_and_gen_kw_files_that_are_not_utf8(build, tmp_path):
+    (tmp_path / "a.inc").write_text("PORO\n-- Åre\n6*0.1 /", "cp1252")
+    with pytest.raises(InputError, match=r"a.inc:2: this is not UTF-8"):
+        read_property(tmp_path / "a.inc", ROW)
+    (tmp_path / "a.dist").write_text("A RAW\nØ RAW", "cp1252")
+    with pytest.raises(InputError, match=r"a.dist:2: this is not UTF-8"):
+        build(Model(), all={"use": "gen_kw", "file": "a.dist"})
+
+
 def test_a_roff_file_of_another_grid_or_damaged(grid, tmp_path):
     write_with_xtgeo(path := tmp_path / "a.roff", grid, np.ones(grid.size))
     with pytest.raises(InputError, match=r"\(5, 4, 3\) cells"):

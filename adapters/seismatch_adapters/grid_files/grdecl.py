@@ -1,4 +1,4 @@
-"""Cell properties in the text form of Eclipse decks."""
+"""Cell properties in the text form of Eclipse decks, and in the binary form that they import."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -56,6 +56,16 @@ def read_grdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> A
         message = f"there are {counts.sum():,} values, and the grid has {grid.active.size:,} cells"
         raise InputError(message, _place(path, text, start))
     return np.repeat(values, counts)
+
+
+def read_bgrdecl(path: Path, grid: Grid, choose: Callable[[list[str]], str]) -> Array:
+    """The values of the array that `choose` picks, in the file's order."""
+    import resfo
+
+    with path.open("rb") as file:
+        found = resfo.lazy_read(file, resfo.Format.UNFORMATTED)
+        arrays = {array.read_keyword().strip(): array for array in found}
+        return np.asarray(arrays[choose(list(arrays))].read_array(), float)
 
 
 def _place(path: Path, text: str, position: int) -> str:

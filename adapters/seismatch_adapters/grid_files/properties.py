@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from seismatch.api import Array, Grid, InputError
-from seismatch_adapters.grid_files.grdecl import read_grdecl
+from seismatch_adapters.grid_files.grdecl import read_bgrdecl, read_grdecl
 from seismatch_adapters.grid_files.roff import read_roff
 from seismatch_adapters.user_files import reading
 
@@ -53,12 +53,14 @@ def read_numpy(path: Path, choose: Callable[[list[str]], str]) -> Array:
 
 
 def read_property(path: Path, grid: Grid, name: str | None = None, usual: str = "") -> Array:
-    """Values on the grid, NaN where undefined. Files not named .roff, .roffasc, .npy or .npz are GRDECL."""
+    """Values on the grid, NaN where undefined. The suffix tells the format, and an unknown one is GRDECL."""
     suffix, choose = path.suffix.lower(), chooser(path, name, usual)
     if suffix in NUMPY_SUFFIXES:
         values = read_numpy(path, choose)
     else:
         form, read = ("ROFF", read_roff) if suffix.startswith(".roff") else ("GRDECL", read_grdecl)
+        if suffix == ".bgrdecl":
+            form, read = "binary GRDECL", read_bgrdecl
         with reading(path, form):
             values = read(path, grid, choose)
     return on_grid(values, grid, path)

@@ -26,7 +26,8 @@ from seismatch_adapters.observations.errors import zero_error
 from seismatch_adapters.observations.ert_syntax import Statement, number, parse, uncommented_lines
 from seismatch_adapters.observations.scheduled import simulated_key
 from seismatch_adapters.observations.series_builder import MAX_DATA, NOWHERE, Location, SeriesBuilder
-from seismatch_adapters.observations.table import HEADINGS, TableReader
+from seismatch_adapters.observations.table import TableReader
+from seismatch_adapters.observations.table_headings import HEADINGS, refuse_unread_columns
 from seismatch_adapters.observations.units import metres_per_map_unit
 from seismatch_adapters.tables import Columns, read_table
 
@@ -56,6 +57,8 @@ class Ert(ObservationReader):
     """The date from which DAYS and HOURS count, if the simulator declares none."""
     leave_out: list[Annotated[str, AfterValidator(str.upper)]] = []
     """Types or names of statements to set aside, such as `RFT_OBSERVATION`."""
+    ignore_columns: list[str] = []
+    """Headings of columns to pass over in the tables of SUMMARY statements."""
 
     def files(self) -> list[Path]:
         statements = parse(self.file)
@@ -68,7 +71,9 @@ class Ert(ObservationReader):
         start = model.start if self.start is None else np.datetime64(self.start, "s")
         if model.start is not None and start != model.start:
             raise InputError(f"the model starts on {format_time(model.start)}", setting="start")
-        statements = StatementReader(self.file.parent, model, start, synthetic, self.leave_out)
+        statements = StatementReader(
+            self.file.parent, model, start, synthetic, self.leave_out, self.ignore_columns
+        )
         rows = statements.rows
         for statement in parse(self.file):
             with rows.at(statement.place, str(statement)):
@@ -90,6 +95,7 @@ class StatementReader:
     start: np.datetime64 | None
     synthetic: bool
     leave_out: Collection[str]
+    ignore_columns: list[str]
     rows: SeriesBuilder = field(default_factory=SeriesBuilder)
 
     def read(self, statement: Statement) -> None:
@@ -163,7 +169,8 @@ class StatementReader:
     def _table(self, statement: Statement) -> None:
         statement.allow(("VALUES",))
         path = self._file(statement, "VALUES")
-        table = read_table(path, Columns(HEADINGS, ("key", "date", "value", "error")))
+        table = read_table(path, Columns(HEADINGS, ("key", "date", "value", "error"), self.ignore_columns))
+        refuse_unread_columns(table)
         self.rows.set_aside += table.notes
         reader = TableReader(
             file=path, date_order="day_first", decimal="point" if table.separator == "," else None

@@ -28,13 +28,14 @@ class KeyedReader(SeriesReader):
     """Nothing later is used."""
 
     def expanded(self, pattern: str, model: Model) -> list[str]:
-        vector, _, well = pattern.partition(":")
+        vector, _, rest = pattern.partition(":")
+        well, colon, number = rest.partition(":")
         if not set(well) & set("*?["):
             return [model.spelling(pattern)]
         if not (wells := [name for name in model.wells if matches(name, well)]):
             known = f"its wells are {', '.join(model.wells)}" if model.wells else "it declares none"
             raise InputError(f"{pattern} matches no well of the simulator: {known}", setting="keys")
-        return [model.spelling(f"{vector}:{name}") for name in wells]
+        return [model.spelling(f"{vector}:{name}{colon}{number}") for name in wells]
 
     def within(self, times: Array) -> Array:
         inside = np.ones(len(times), bool)

@@ -1,6 +1,5 @@
 """Well data from a CSV or xlsx table."""
 
-import re
 from collections.abc import Callable
 from functools import cache
 from math import isnan
@@ -9,29 +8,29 @@ from seismatch.api import DateOrder, Fault, InputError, InputFile, Model, Series
 from seismatch_adapters.grid_files.properties import HUGE, MARKERS
 from seismatch_adapters.observations.errors import SeriesReader, zero_error
 from seismatch_adapters.observations.series_builder import NOWHERE, Location, SeriesBuilder
-from seismatch_adapters.observations.table_cells import DateReader, DecimalMark, NumberReader, is_blank
-from seismatch_adapters.observations.units import same_unit
-from seismatch_adapters.tables import Columns, Table, TableCell, TableRow, read_table
-
-HEADINGS = {
-    "key": ("key", "keyword", "vector"),
-    "date": ("date", "datetime", "timestamp", "time"),
-    "value": ("value", "observed", "observation"),
-    "error": ("error", "std", "stddev", "standarddeviation", "sigma", "uncertainty"),
-    "well": ("well", "wellname"),
-    "unit": ("unit", "units"),
-    "mode": ("errormode",),
-    "i": ("i",),
-    "j": ("j",),
-    "k": ("k",),
-}
-RFT = re.compile(r"RFT:(.+):(\d+), *(\d+), *(\d+)", re.IGNORECASE)
+from seismatch_adapters.observations.table_cells import (
+    DateReader,
+    DecimalMark,
+    NumberReader,
+    as_text,
+    is_blank,
+    with_time,
+)
+from seismatch_adapters.observations.table_headings import (
+    HEADINGS,
+    ErrorKind,
+    check_units,
+    error_kind,
+    refuse_unread_columns,
+)
+from seismatch_adapters.observations.table_keys import KEY_COLUMNS, row_key
+from seismatch_adapters.tables import Columns, Table, TableCell, read_table
 
 
 class TableReader(SeriesReader):
     """Well data from a table with the columns key, date, value and error (one standard deviation).
 
-    The optional columns well, i, j and k complete the key, as in `WBHP:P1` and `RFT:P1:4,7,2`.
+    Optional columns, such as well, i, j and k, complete the key, as in `WBHP:P1` and `RFT:P1:4,7,2`.
     """
 
     file: InputFile
@@ -42,10 +41,13 @@ class TableReader(SeriesReader):
     """How to read 01/02/2003, if no other date in the table shows it."""
     decimal: DecimalMark | None = None
     """The decimal mark in 1,234 or 1.234, if nothing else in the table shows it."""
+    ignore_columns: list[str] = []
+    """Headings of columns to pass over, which would otherwise be used or refused."""
 
     def read(self, model: Model, synthetic: bool) -> SeriesData:
         required = ("key", "date") if synthetic else ("key", "date", "value")
-        table = read_table(self.file, Columns(HEADINGS, required), self.sheet)
+        table = read_table(self.file, Columns(HEADINGS, required, self.ignore_columns), self.sheet)
+        refuse_unread_columns(table)
         if "error" not in table.units and self.error is None and not self.errors:
             raise InputError("there is no column error: add it, or set `error` in the case", str(self.file))
         rows = SeriesBuilder(set_aside=table.notes)
@@ -69,11 +71,24 @@ class TableReader(SeriesReader):
         )
         dates = DateReader(table.column("date"), self.date_order)
         from_case = all(map(is_blank, table.column("error")))
-        spelling, error_model, unit = cache(model.spelling), cache(self.error_model), cache(model.unit)
+        error_model = cache(self.error_model)
+        kind, start = (
+            error_kind(table),
+            None if model.start is None else model.start.astype("datetime64[s]").item(),
+        )
+        # A table may call its only column of dates `time`.
+        timed = table.headings.get("time") not in (None, table.headings["date"])
+        key_columns = [column for column in KEY_COLUMNS if column in table.headings]
+        key_of = cache(lambda *cells: model.spelling(row_key(dict(zip(key_columns, cells, strict=True)))))
+        check = cache(lambda key, *cells: check_units(table, key, model.unit(key), *map(as_text, cells)))
         for row in table.rows:
             with rows.at(row.place):
-                key, time = spelling(_key(row)), dates.read(row.cells["date"])
-                _check_meaning(row, table, key, unit(key))
+                key, time = (
+                    key_of(*(row.cells[column] for column in key_columns)),
+                    dates.read(row.cells["date"]),
+                )
+                time = with_time(time, row.cells["time"], start) if timed else time
+                check(key, *(row.cells.get(column, "") for column in ("unit", "error_unit", "mode")))
                 value = numbers.read(row.cells.get("value", ""), "value")
                 if value in MARKERS or abs(value) >= HUGE:
                     value = float("nan")
@@ -82,9 +97,7 @@ class TableReader(SeriesReader):
                     continue
                 cell = row.cells.get("error", "")
                 if not is_blank(cell):
-                    relative = str(cell).endswith("%") or table.units["error"] == "%"
-                    error = numbers.read(cell.removesuffix("%") if isinstance(cell, str) else cell, "error")
-                    error = error / 100 * abs(value) if relative else error
+                    relative, error = _own_error(cell, kind, value, numbers)
                 elif stated := error_model(key):
                     relative, error = stated.relative is not None, float(stated.of(value))
                 else:
@@ -94,46 +107,16 @@ class TableReader(SeriesReader):
                 if relative and value == 0 and error == 0:
                     cure = "give the error a `floor`" if is_blank(cell) else "state an absolute error"
                     raise ValueError(zero_error(f"{key} on {format_time(time)}", cure))
-                rows.add(key, time, value, error, row.place, locate(key, _text(row.cells.get("well", ""))))
+                rows.add(key, time, value, error, row.place, locate(key, as_text(row.cells.get("well", ""))))
 
 
-def _text(cell: TableCell) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip("' ")
-
-
-def _key(row: TableRow) -> str:
-    key, well = _text(row.cells["key"]), _text(row.cells.get("well", ""))
-    if not key:
-        raise ValueError("this row has no key")
-    key = re.sub(r"\s*([:,])\s*", r"\1", key)
-    if well and ":" not in key:
-        key = f"{key}:{well}"
-    elif well and key[0] in "Ww" and well.casefold() not in key.casefold().split(":"):
-        raise ValueError(f"the key {key} names another well than {well}")
-    cell = [_text(row.cells.get(axis, "")).removesuffix(".0") for axis in "ijk"]
-    # Beside a well's own vectors, i and j can only be the well's position.
-    if any(cell) and "," not in key and key[0] not in "WwFfGg":
-        if not all(index.isdecimal() for index in cell):
-            raise ValueError("i, j and k must all be whole numbers, counted from 1")
-        key = f"{key.partition(':')[0] if key[0] in 'Bb' else key}:{','.join(cell)}"
-    if key.partition(":")[0].upper() == "RFT" and not RFT.fullmatch(key):
+def _own_error(cell: TableCell, kind: ErrorKind, value: float, numbers: NumberReader) -> tuple[bool, float]:
+    """Whether the cell holds a relative error, and the standard deviation."""
+    number = numbers.read(cell.removesuffix("%") if isinstance(cell, str) else cell, "error")
+    if kind == "percent" or str(cell).endswith("%"):
+        return True, number / 100 * abs(value)
+    if kind == "share" and number > 1:
         raise ValueError(
-            "an RFT pressure needs its well and cell: RFT:WELL:i,j,k, or columns well, i, j and k"
+            f"a relative error is a share of the value, up to 1: for a percentage write {number:g}%"
         )
-    return key
-
-
-def _check_meaning(row: TableRow, table: Table, key: str, expected: str) -> None:
-    """Refuses what would change the meaning of the numbers, if it were ignored."""
-    if _text(row.cells.get("mode", "")).upper() not in ("", "ABS"):
-        raise ValueError(
-            "a table has no error modes: write a relative error as 10%, or set `error` in the case"
-        )
-    stated = [
-        _text(row.cells.get("unit", "")),
-        table.units.get("value"),
-        table.units.get("error", "").strip("%"),
-    ]
-    for unit in stated:
-        if unit and expected and not same_unit(unit, expected):
-            raise ValueError(f"{key} is given in {unit}, and the model's unit is {expected}: convert it")
+    return (True, number * abs(value)) if kind == "share" else (False, number)

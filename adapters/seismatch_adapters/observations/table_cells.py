@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from math import isfinite, nan
 from typing import Literal
 
@@ -26,6 +26,10 @@ TO_PYTHON: dict[DecimalMark, dict[int, str | None]] = {
 
 def is_blank(cell: TableCell) -> bool:
     return isinstance(cell, str) and cell.casefold() in BLANKS
+
+
+def as_text(cell: TableCell) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip("' ")
 
 
 def _readings(text: str) -> dict[DecimalMark, float]:
@@ -78,7 +82,8 @@ class NumberReader:
         # Spreadsheets put semicolons between columns exactly where the comma is the decimal mark.
         if self.separator == ";" and written == "comma":
             hints.add("comma")
-        if self.separator != ";" and written == "point":
+        # Tabs and spaces tell nothing, since they are used with either mark.
+        if self.separator == "," and written == "point":
             hints.add("point")
         if hints == {written}:
             return written
@@ -122,3 +127,27 @@ class DateReader:
                 else advice
             )
             raise ValueError(f"{error}: {advice}") from None
+
+
+def with_time(date: datetime, cell: TableCell, start: datetime | None) -> datetime:
+    """A date with its cell of the column `time`: a time of day, a whole time, or days since `start`.
+
+    Raises ValueError.
+    """
+    if is_blank(cell):
+        return date
+    text, midnight, found = as_text(cell), datetime.combine(date, time()), None
+    if clock := re.match(r"\d\d?:", text):
+        found = parse_time(f"{date:%Y-%m-%d} {text}")
+    elif re.match(r"\d{4}-", text):
+        found = parse_time(cell)
+    elif start and re.fullmatch(r"\d{1,5}(\.\d*)?", text):
+        found = start + timedelta(seconds=round(float(text) * 86_400))
+        # Simulators keep their days in single precision.
+        found = date if abs(found - date) < timedelta(minutes=2) else found
+    if found is None or not (clock or found.date() == date.date()):
+        advice = "write it as 06:30, or list the column in `ignore_columns`"
+        raise ValueError(f"{text[:40]!r} is no time of day on {date:%Y-%m-%d}: {advice}")
+    if date not in (midnight, found):
+        raise ValueError(f"the date has the time {date:%H:%M:%S}, and the column time {found:%H:%M:%S}")
+    return found
