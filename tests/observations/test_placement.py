@@ -311,6 +311,15 @@ def test_a_cube_in_another_unit_than_the_grid(values, cube):
     assert values(local, map_unit="ft") == right
 
 
+def test_files_are_in_the_unit_of_the_grids_map_coordinates(values, cube, tmp_path):
+    grid = replace(grid_at(origin=300), metres_per_map_unit=0.3048)
+    right = cube(grid, metres=0.3048)
+    assert values(grid) == right
+    nodes, points = Nodes(np.zeros(2), np.array([50.0, 50.0]), 0, np.ones((20, 20), bool)), grid.centres[:30]
+    write_map(tmp_path / "a.irap", nodes, 0.3048, truth(grid, nodes.positions, points[0, 2]))
+    nodes.check(grid, points, values(grid, "a.irap", map_layers=[1, 1]), 1)
+
+
 def test_a_cube_all_in_feet_whose_header_says_metres(values, cube):
     grid = grid_at(origin=0, unit="ft")
     right = cube(grid, metres=0.3048, system=1)

@@ -31,7 +31,7 @@ def _plain(unit: str) -> str:
 
 
 def metres_per_map_unit(grid: Grid) -> float:
-    return getattr(grid, "metres_per_map_unit", None) or grid.metres_per_unit
+    return grid.metres_per_map_unit or grid.metres_per_unit
 
 
 def same_unit(one: str, other: str) -> bool:
