@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import segyio
 import xtgeo
 
 from seismatch.api import Grid, InputError, Model
@@ -371,6 +372,18 @@ def test_interpolation_is_bilinear_as_in_xtgeo(values, tmp_path):
     ).to_file(tmp_path / "a.sgy")
     assert values(grid, "a.gri", map_layers=[1, 3]) == right
     assert values(grid, map_layers=[1, 3]) == right
+
+
+@pytest.mark.parametrize("form", [1, 2, 6])
+def test_ibm_floats_integers_and_doubles_on_widely_spaced_lines(values, tmp_path, form):
+    grid, spec = grid_at(degrees=20), segyio.spec()
+    positions = np.round(UTM + (np.argwhere(np.ones((8, 150))) - (2, 30)) * (150, 6.25) @ turned(7), 1)
+    spec.format, spec.samples, spec.tracecount = form, 1980 + 4.0 * np.arange(20), len(positions)
+    with segyio.create(tmp_path / "a.sgy", spec) as file:
+        for n, (x, y) in enumerate(positions):
+            file.header[n] = {181: round(10 * x), 185: round(10 * y), 71: -10, 109: 1980}
+            file.trace[n] = truth(grid, positions[n], spec.samples).astype(file.dtype)
+    assert values(grid) == pytest.approx(truth(grid, grid.centres[:, :2], grid.centres[:, 2]), abs=3)
 
 
 def test_a_large_cube_is_read_in_little_memory(values, tmp_path):

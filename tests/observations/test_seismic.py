@@ -224,7 +224,6 @@ def test_resolutions_are_in_the_unit_of_the_model(seismic):
 def test_unchanged_surroundings_dilute_a_thin_reservoir(seismic):
     """A layer as thick as the resolution holds 76.1 % of the Gaussian."""
     settings = {"grid": Grid.regular((1, 1, 1), (50, 50, 10)), "vertical_resolution": 10}
-    data = seismic(survey=DIFFERENCE, surroundings="unchanged", **settings)
-    assert data.operator.sum() == pytest.approx(0.761, abs=1e-3)
-    with pytest.raises(ValidationError, match="every survey to have a base"):
-        seismic(surroundings="unchanged", **settings)
+    assert seismic(survey=DIFFERENCE, **settings).operator.sum() == pytest.approx(0.761, abs=1e-3)
+    assert seismic(survey=DIFFERENCE, surroundings="alike", **settings).operator.sum() == pytest.approx(1)
+    assert seismic(**settings).operator.sum() == pytest.approx(1)

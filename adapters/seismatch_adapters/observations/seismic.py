@@ -1,6 +1,5 @@
 """Seismic surveys: values in cells, or maps over layers."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,21 +20,13 @@ from seismatch.api import (
     Time,
     format_time,
 )
-from seismatch_adapters.grid_files.properties import (
-    NUMPY_SUFFIXES,
-    chooser,
-    on_grid,
-    read_numpy,
-    read_property,
-    undefined,
-)
 from seismatch_adapters.observations import operators
-from seismatch_adapters.observations.cubes import CUBE_SUFFIXES, BlankZeros, Cube
+from seismatch_adapters.observations.cubes import BlankZeros
 from seismatch_adapters.observations.errors import StatedError, zero_error
-from seismatch_adapters.observations.footprint import Footprint
-from seismatch_adapters.observations.maps import MAP_FORMATS, sample_map
+from seismatch_adapters.observations.maps import MAP_FORMATS
 from seismatch_adapters.observations.segy_headers import SegyHeaders
-from seismatch_adapters.observations.units import LENGTHS, QUANTITIES, metres_per_map_unit
+from seismatch_adapters.observations.survey_points import SurveyPoints
+from seismatch_adapters.observations.units import QUANTITIES
 
 MAX_SURVEYS = 200
 
@@ -65,16 +56,6 @@ class SurveyFile(Settings):
         return self
 
 
-@dataclass(frozen=True, eq=False)
-class SurveyPoints:
-    """Where the data lie, before any mask."""
-
-    grid: Grid
-    points: Array
-    gather: Any
-    """From cells to points, with no smoothing."""
-
-
 class Seismic(ObservationReader):
     """Surveys of one attribute, in each cell or as maps, absolute or as differences from a base survey."""
 
@@ -96,8 +77,8 @@ class Seismic(ObservationReader):
     """Predictions are smoothed by a Gaussian this wide at half its height, in the model's unit of length."""
     lateral_resolution: NonNegativeFloat = 0.0
     """The same along each layer."""
-    surroundings: Literal["alike", "unchanged"] = "alike"
-    """What vertical smoothing assumes outside the active cells. `unchanged` is for differences alone."""
+    surroundings: Literal["alike", "unchanged"] = "unchanged"
+    """What vertical smoothing assumes of changes outside the active cells: none, or like those inside."""
     depth_unit: Literal["m", "ft"] | None = None
     """The vertical axis of SEG-Y files. They need it, since their headers do not tell depth from time."""
     map_unit: Literal["m", "ft"] | None = None
@@ -112,8 +93,6 @@ class Seismic(ObservationReader):
         dates = [(survey.date, survey.base) for survey in self.surveys]
         if twice := [date for date, base in dates if dates.count((date, base)) > 1]:
             raise ValueError(f"the survey of {format_time(twice[0])} is listed twice")
-        if self.surroundings == "unchanged" and any(base is None for _, base in dates):
-            raise ValueError("unchanged surroundings need every survey to have a base")
         return self
 
     def read(self, model: Model, synthetic: bool) -> SeismicData:
@@ -143,7 +122,9 @@ class Seismic(ObservationReader):
             return self._errors(index, where, kept, values.copy())
 
         relative = any((stated := entry.error or self.error) and stated.relative for entry in self.surveys)
-        operator = self._operator(where, kept)
+        static = any(entry.base is None for entry in self.surveys)
+        unchanged = self.surroundings == "unchanged" and self.vertical_resolution > 0
+        operator = self._operator(where, kept, zero_outside=unchanged and not static)
         return SeismicData(
             self.attribute,
             points,
@@ -168,23 +149,24 @@ class Seismic(ObservationReader):
         return self.unit, scale
 
     def _points(self, grid: Grid) -> SurveyPoints:
+        stated = (self.map_layers is not None, self.attribute, self.map_unit, self.depth_unit)
         if self.map_layers is None:
-            return SurveyPoints(grid, grid.active, operators.selection(np.arange(grid.size), grid.size))
+            return SurveyPoints(
+                grid, grid.active, operators.selection(np.arange(grid.size), grid.size), *stated
+            )
         first, last = self.map_layers
         if not first <= last <= grid.shape[2] or not grid.active[first - 1 : last].any():
             message = (
                 f"layers {first} to {last} must hold active cells, within the grid's {grid.shape[2]} layers"
             )
             raise InputError(message, setting="map_layers")
-        return SurveyPoints(grid, *operators.column_means(grid, first, last))
+        points, means = operators.column_means(grid, first, last)
+        return SurveyPoints(grid, points, means, *stated)
 
-    def _operator(self, where: SurveyPoints, kept: Array) -> Any:
+    def _operator(self, where: SurveyPoints, kept: Array, zero_outside: bool) -> Any:
         grid, operator = where.grid, where.gather
         if self.vertical_resolution:
-            metres, zero_outside = (
-                self.vertical_resolution * grid.metres_per_unit,
-                self.surroundings == "unchanged",
-            )
+            metres = self.vertical_resolution * grid.metres_per_unit
             operator = operator @ operators.vertical_smoothing(grid, metres, zero_outside)
         rows = operators.selection(np.flatnonzero(kept), len(kept))
         if self.lateral_resolution:
@@ -195,61 +177,22 @@ class Seismic(ObservationReader):
             return operators.chained(rows, operator)
         return rows @ operator
 
-    def _footprint(self, grid: Grid, positions: Array) -> Footprint:
-        unit = LENGTHS[self.map_unit] if self.map_unit else metres_per_map_unit(grid)
-        return Footprint(positions[:, :2], unit, self.map_unit is not None)
-
-    def _cube_means(self, path: Path, where: SurveyPoints, segy: SegyHeaders, blank: BlankZeros) -> Array:
-        """On the grid: the mean over each cell's thickness, below its centre, where a point needs it."""
-        if self.depth_unit is None:
-            message = "set `depth_unit` to m or ft. A cube in time must first be converted to depth"
-            raise InputError(message, str(path))
-        grid, cells, metres = where.grid, np.unique(where.gather.indices), LENGTHS[self.depth_unit]
-        footprint = self._footprint(grid, grid.centres[cells])
-        if metres == footprint.metres_per_unit != 1:
-            # Some programs always write "metres" in the header. Here the depths show that it is wrong.
-            footprint = replace(footprint, unit_stated=True)
-        cube = Cube(path, footprint, segy)
-        depth, half = grid.centres[cells, 2] / metres, grid.thickness[cells] / metres / 2
-        first, last = cube.span
-        if not ((depth >= first - cube.interval / 2) & (depth <= last + cube.interval / 2)).any():
-            spans = f"the cube spans depths of {first:g} to {last:g} {self.depth_unit}"
-            spans += f", and the grid {depth.min():g} to {depth.max():g} {self.depth_unit}"
-            advice = "Depth must be positive downwards, in `depth_unit`. If the headers are wrong, set"
-            raise InputError(f"{spans}. {advice} `segy: {{first_sample, sample_interval}}`", str(path))
-        means = np.full(grid.size, np.nan)
-        means[cells] = cube.means(depth - half, depth + half, blank)
-        return means
-
     def _at_points(
         self,
         path: Path,
         where: SurveyPoints,
-        segy: SegyHeaders | None = None,
+        entry: SurveyFile,
         name: str | None = None,
         blank: BlankZeros = "none",
     ) -> Array:
-        grid, suffix, zero_is_blank = where.grid, path.suffix.lower(), blank == "samples"
-        if suffix in MAP_FORMATS:
-            if self.map_layers is None and path != self.mask:
-                raise InputError("this is a map: say which layers it stands for with `map_layers`", str(path))
-            return sample_map(path, self._footprint(grid, where.gather @ grid.centres), zero_is_blank)
-        if suffix in CUBE_SUFFIXES:
-            return where.gather @ self._cube_means(path, where, segy or self.segy, blank)
-        if suffix in NUMPY_SUFFIXES:
-            array = read_numpy(path, chooser(path, name, self.attribute))
-            if self.map_layers and np.squeeze(array).shape == np.squeeze(where.points).shape:
-                values = array.reshape(where.points.shape)[where.points]
-                return np.where(undefined(values) | (zero_is_blank & (values == 0)), np.nan, values)
-            values = on_grid(array, grid, path)
-        else:
-            values = read_property(path, grid, name, self.attribute)
-        return where.gather @ np.where(zero_is_blank & (values == 0), np.nan, values)
+        if path.suffix.lower() in MAP_FORMATS and not where.is_map:
+            raise InputError("this is a map: say which layers it stands for with `map_layers`", str(path))
+        return where.read(path, entry.segy or self.segy, name, blank)
 
     def _kept(self, where: SurveyPoints) -> Array:
         if self.mask is None:
             return np.ones(where.gather.shape[0], bool)
-        values = self._at_points(self.mask, where)
+        values = where.read(self.mask, self.segy)
         if (np.abs(values - 0.5) > 0.75).any() or not (kept := values > 0.5).any():
             raise InputError(
                 "a mask holds 1 at the points to use, and 0 or nothing elsewhere", str(self.mask)
@@ -270,7 +213,7 @@ class Seismic(ObservationReader):
         blank: BlankZeros = "traces" if self.zero_traces == "masked" else "none"
         if quantity is not None and quantity.low > 0 and entry.base is None:
             blank = "samples"
-        values = self._at_points(entry.file, where, entry.segy, entry.property, blank)[kept]
+        values = self._at_points(entry.file, where, entry, entry.property, blank)[kept]
         if not len(known := values[np.isfinite(values)]):
             raise InputError("this file has no defined value at any point that is used", str(entry.file))
         if quantity and not quantity.plausible(known * scale, entry.base is not None):
@@ -288,7 +231,7 @@ class Seismic(ObservationReader):
         """Also masks the values whose error is undefined."""
         entry = self.surveys[index]
         if entry.error_file is not None:
-            errors = self._at_points(entry.error_file, where, entry.segy)[kept]
+            errors = self._at_points(entry.error_file, where, entry)[kept]
             if values is not None:
                 values[np.isnan(errors)] = np.nan
             used = np.ones(len(errors), bool) if values is None else np.isfinite(values)
