@@ -145,7 +145,17 @@ def test_an_error_column_under_another_name_is_used(read, key, heading, cell, er
     ("heading", "cell"),
     [(name, "2") for name in ("variance", "stdev", "error_min", "weight", "2σ", "+/-", "CI95", "tolerance")]
     + [("ScaleFactor", "1000"), ("depth correction", "-1.5"), ("hour", "6"), ("start_time", "06:00")]
-    + [("time zone", "CET"), ("use", "no"), ("is_active", "0"), ("time", "600"), ("completion", "2")],
+    + [
+        ("klokke", "06:00"),
+        ("enhet", "psia"),
+        ("MEASERROR", "2"),
+        ("time (h)", "196"),
+        ("time zone", "CET"),
+        ("use", "no"),
+        ("is_active", "0"),
+        ("time", "600"),
+        ("completion", "2"),
+    ],
 )
 def test_a_column_that_could_change_a_datum_is_refused_unless_ignored(read, rows, heading, cell):
     text = f"key,date,value,error,{heading}\nWOPR:P1,2001-07-16,1234.5,0.25,{cell}"

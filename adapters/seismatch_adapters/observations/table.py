@@ -76,6 +76,8 @@ class TableReader(SeriesReader):
             error_kind(table),
             None if model.start is None else model.start.astype("datetime64[s]").item(),
         )
+        if table.units.get("time", "").casefold() not in ("", "d", "day", "days"):
+            start = None
         # A table may call its only column of dates `time`.
         timed = table.headings.get("time") not in (None, table.headings["date"])
         key_columns = [column for column in KEY_COLUMNS if column in table.headings]

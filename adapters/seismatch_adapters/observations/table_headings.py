@@ -50,11 +50,16 @@ HEADINGS: dict[str, tuple[str, ...]] = {
 HEADINGS |= {column: (column,) for column in KEY_COLUMNS if column not in HEADINGS}
 
 # Words in the headings of other columns. The first three matter only above numbers.
-ABOUT_ERRORS = r"err|errors?|std\w*|sd|\d*sigma|uncert\w*|var|variance|noise|tol|tolerance|accuracy|precision"
-ABOUT_ERRORS += r"|deviation|confidence|ci\d*|weights?"
+ABOUT_ERRORS = (
+    r"\w*err|\w*error\w*|std\w*|sd|\d*sigma|uncert\w*|var|variance|noise|tol|tolerance|accuracy|precision"
+)
+ABOUT_ERRORS += r"|\w*deviation|dev|unc|rmse?|spread|confidence|ci\d*|weights?"
 ABOUT_VALUES = r"scale|scaling|factor|multiplier|mult|offset|shift|correction|corrected|bias"
 ABOUT_TIMES = r"time|timestamp|datetime|hours?|hh|minutes?|seconds?"
 SWITCHES = r"use|used|active|include|included|exclude|excluded|enabled?|disabled?|valid|ignore|skip"
+# What the cells show, whatever the heading.
+CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
+UNIT = re.compile(r"bar[sag]{0,2}|psi[ag]?|[km]pa|atm|%|\w*(m3|m³|stb|bbl|scf|mcf)(/\w+)?")
 NEUTRAL = {"utc", "gmt", "z"}
 FRACTIONS = re.compile(r"[FGWCS]WCTL?H?|WWCTL_+\d+|[BFR][OWG]SAT|BS(OIL|WAT|GAS)|[FR]OE")
 ONE_DEVIATION = re.compile(r"(±|\+/?-)? *(1|one)?[ -]*(sigma|σ|sd|std|stdev|abs|absolute)?", re.IGNORECASE)
@@ -95,6 +100,10 @@ def _effect(heading: str, texts: set[str]) -> str:
             return "may change the values: apply it to the column `value`"
         if about(ABOUT_TIMES):
             return "may change the times: give them in `date`, or in `date` and `time`"
+    if texts and all(map(CLOCK.fullmatch, texts)):
+        return "holds times of day: call it `time`"
+    if texts and all(map(UNIT.fullmatch, texts)):
+        return "holds units: call it `unit`"
     if texts - NEUTRAL and "".join(words) in ("timezone", "tz", "utcoffset", "ampm"):
         return "may change the times: give them by the simulator's 24-hour clock"
     if texts and re.fullmatch(f"(is)?({SWITCHES})(flag)?", "".join(words)):
