@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 
 import seismatch
-from seismatch.api import Ensemble, Grid, Model, Result, Series, Simulator
+from seismatch.api import Ensemble, Grid, Model, Result, Series, Simulator, random_field
 from seismatch.store.files import read_arrays
 from seismatch_plugins.localization import Correlation
-from seismatch_plugins.maths.random_fields import random_field
 from seismatch_plugins.updaters import RlmMac
 
 MEMBERS, PARAMETERS, DATA, CELLS = 100, 148_183, 29_270, 44_927

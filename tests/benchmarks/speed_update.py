@@ -13,10 +13,9 @@ from dataclasses import replace
 import numpy as np
 from iterative_ensemble_smoother import LocalizedESMDA
 
-from seismatch.api import Ensemble, Gain
+from seismatch.api import Ensemble, Gain, random_field
 from seismatch_plugins.localization import Correlation
 from seismatch_plugins.maths.kernels import kernel_sum
-from seismatch_plugins.maths.random_fields import random_field
 from seismatch_plugins.maths.tapers import standardized
 from seismatch_plugins.maths.tiles import spans, usable_threads
 from seismatch_plugins.maths.wavelets import masked_transform

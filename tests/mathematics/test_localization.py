@@ -7,8 +7,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from seismatch.api import Ensemble, Gain, InputError, Taper
-from seismatch_plugins import localization
-from seismatch_plugins.localization import Correlation, NoLocalization
+from seismatch_plugins.localization import Correlation, NoLocalization, correlation
 from seismatch_plugins.maths import tapers
 
 TOLERANCE = {"field": 1e-5, "scalars": 1e-5}
@@ -134,7 +133,7 @@ def test_a_kept_taper_and_a_recomputed_one_give_the_same_bits(taper, monkeypatch
     prior = ensemble()
     kept = prepared(prior, taper=taper)
     moves(kept, prior)
-    monkeypatch.setattr(localization, "KEPT_BYTES", 0)
+    monkeypatch.setattr(correlation, "KEPT_BYTES", 0)
     recomputed = prepared(prior, taper=taper)
     np.testing.assert_equal(moves(kept, prior), moves(recomputed, prior))
     assert kept.groups["field"].kept and not recomputed.groups["field"].kept

@@ -9,10 +9,19 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from seismatch.api import Array, Covariance, Grid, InputError, InputFile, Model, Parameter
+from seismatch.api import (
+    Array,
+    Covariance,
+    Grid,
+    InputError,
+    InputFile,
+    Model,
+    Parameter,
+    StationaryField,
+    random_field,
+)
 from seismatch_adapters.grid_files.fields import FieldParameter, FieldPrior, transformed
 from seismatch_adapters.grid_files.properties import read_property
-from seismatch_plugins.maths.random_fields import PeriodicField, SeparableField, random_field
 
 LARGEST_CORRELATION_ERROR = 0.1
 LARGEST_LOG_STD = 10.0
@@ -36,7 +45,7 @@ class Link:
 
 @dataclass(eq=False, kw_only=True)
 class RandomField(FieldParameter):
-    source: SeparableField | PeriodicField
+    source: StationaryField
     mask: Array
     """The field's cells in the box of `source`."""
     links: list[Link]

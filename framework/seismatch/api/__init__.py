@@ -12,6 +12,7 @@ from seismatch.api.localization import Gain, Localization, Taper
 from seismatch.api.logs import LogCurve, WellLog
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
 from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
+from seismatch.api.random_fields import StationaryField, random_field, variogram_correlation
 from seismatch.api.reduction import Reduced, Reduction
 from seismatch.api.residual import Evidence, Residual
 from seismatch.api.rock_physics import KnownError, RockPhysics
@@ -70,6 +71,7 @@ __all__ = [
     "SimulationError",
     "Simulator",
     "State",
+    "StationaryField",
     "Step",
     "StudyError",
     "Survey",
@@ -84,4 +86,6 @@ __all__ = [
     "format_time",
     "hookimpl",
     "parse_time",
+    "random_field",
+    "variogram_correlation",
 ]

@@ -73,6 +73,8 @@ class SeismicSet:
     misfit_factor: float = 1.0
     differences: bool = False
     correlation: ErrorCorrelation | None = None
+    _whitenings: dict[tuple[int, bytes], Whitening] = field(default_factory=dict)
+    """They take seconds to make, so the copies that hold a twin's values share them."""
 
     @property
     def attributes(self) -> frozenset[str]:
@@ -93,8 +95,11 @@ class SeismicSet:
         """Of the points that this mask marks. None if their errors are independent."""
         if self.correlation is None:
             return None
-        points = DataPoints(self.locations.positions[chosen], metres_per_unit=self.grid.metres_per_unit)
-        return self.correlation.whitening(points)
+        if (key := (id(self.correlation), chosen.tobytes())) not in self._whitenings:
+            positions, ijk = self.locations.positions[chosen], np.argwhere(self.data.points)[chosen, ::-1]
+            points = DataPoints(positions, metres_per_unit=self.grid.metres_per_unit, ijk=ijk)
+            self._whitenings[key] = self.correlation.whitening(points)
+        return self._whitenings[key]
 
     def at_points(self, survey: Survey, times: Array, cell_values: Array) -> Array:
         """The linear operator on one attribute: from (times, cells, ...) to (points, ...), in SI units."""

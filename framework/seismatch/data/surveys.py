@@ -1,6 +1,6 @@
 """From a seismic data set's surveys to its columns of the misfit.
 
-    surveys ─► independent blocks ─► whitening ─► reduction ─► / error
+    surveys ─► independent blocks ─► decorrelation ─► reduction ─► / error
 
 Every stage is linear, and is applied alike to the observed surveys and to each prediction.
 """
@@ -16,28 +16,52 @@ from seismatch.data.blocks import Block, make_blocks
 from seismatch.data.sets import SeismicSet, label_of, mask_of
 
 PROBES = 16
+LEAST_RESPONSE = 1e-6  # Of the largest. It keeps a division finite, and changes no whitened value.
+
+
+@dataclass(frozen=True, eq=False)
+class Decorrelation:
+    """Takes a block's values x to u = W (x / scale) / response, whose errors are independent.
+
+    `response` is W (1 / scale), so a constant stays that constant. Without it W would turn a constant into
+    spikes along the survey's edge, and a reduction that keeps the smooth part would discard the level.
+    """
+
+    scale: Array | float = 1.0
+    whitening: Whitening | None = None
+    response: Array | float = 1.0
+
+    @classmethod
+    def keeping_constants(cls, scale: Array, whitening: Whitening) -> "Decorrelation":
+        response = whitening.apply(1 / scale)
+        least = LEAST_RESPONSE * np.abs(response).max()
+        return cls(scale, whitening, np.where(np.abs(response) < least, least, response))
+
+    def apply(self, values: Array) -> Array:
+        values = values / self.scale
+        return self.whitening.apply(values) / self.response if self.whitening else values
+
+    def restore(self, values: Array) -> Array:
+        return (self.whitening.restore(values * self.response) if self.whitening else values) * self.scale
 
 
 @dataclass(frozen=True, eq=False)
 class ReducedBlock:
     block: Block
-    scale: Array | float
-    """What the block's points are divided by first."""
-    whitening: Whitening | None
+    decorrelation: Decorrelation
     reduced: Reduced
 
     def coefficients(self, surveys: Sequence[Array]) -> Array:
-        return self.reduced.apply(_whitened(self.block.of(surveys) / self.scale, self.whitening))
+        return self.reduced.apply(self.decorrelation.apply(self.block.of(surveys)))
 
     def restore(self, coefficients: Array) -> Array:
         """The values at the block's points that these coefficients stand for."""
-        values = self.reduced.restore(coefficients)
-        return (self.whitening.restore(values) if self.whitening else values) * self.scale
+        return self.decorrelation.restore(self.reduced.restore(coefficients))
 
     @property
     def noise(self) -> Array:
         """The standard deviation at the block's points."""
-        return self.reduced.noise * self.scale
+        return self.reduced.noise * np.abs(self.decorrelation.response) * self.decorrelation.scale
 
     def locations(self, points: Locations) -> Locations:
         """The centre and the spread of each coefficient's squared weights w², for any linear reduction.
@@ -63,7 +87,6 @@ class ReducedSurveys:
     def __init__(self, source: SeismicSet, reduction: Reduction) -> None:
         self.source, self.name, surveys = source, source.name, source.data.surveys
         self._reduction = reduction if source.correlation is None else reduction.for_white_noise()
-        self._whitenings: dict[bytes, Whitening | None] = {}
         self.masks = [mask_of(survey, source.data) for survey in surveys]
         pairs = zip(surveys, self.masks, strict=True)
         self.observed = [np.where(mask, np.asarray(survey.values), 0.0) for survey, mask in pairs]
@@ -97,28 +120,35 @@ class ReducedSurveys:
         return parts
 
     def _fit(self, block: Block) -> ReducedBlock:
+        whitening, noise = self.source.whitening(block.mask), block.noise[block.mask]
+        if whitening is None and block.stated:
+            return self._reduced(block, Decorrelation(), noise)
+        if not block.stated:
+            # A reduction that estimates the noise takes it to be the same at every point.
+            estimated = self._reduced(block, Decorrelation(noise, whitening), None)
+            if whitening is None:
+                return estimated
+            noise = estimated.noise
+        assert whitening is not None
+        decorrelation = Decorrelation.keeping_constants(noise, whitening)
+        return self._reduced(block, decorrelation, 1 / np.abs(decorrelation.response))
+
+    def _reduced(self, block: Block, decorrelation: Decorrelation, errors: Array | None) -> ReducedBlock:
         points = np.zeros_like(self.source.data.points)
         points[self.source.data.points] = block.mask
-        if (mask := block.mask.tobytes()) not in self._whitenings:
-            self._whitenings[mask] = self.source.whitening(block.mask)
-        whitening, noise = self._whitenings[mask], block.noise[block.mask]
-        # A reduction that estimates the noise takes it to be the same at every point.
-        scale = noise if whitening or not block.stated else 1.0
-        values, errors = block.of(self.observed) / scale, noise / scale if block.stated else None
+        values = decorrelation.apply(block.of(self.observed))
         try:
             if (change := block.repeat) is None or not change.mask.any():
-                reduced = self._reduction.fit(points, _whitened(values, whitening), errors)
+                reduced = self._reduction.fit(points, values, errors)
             else:
                 # As a second shooting of the mean would differ from it.
                 step = np.full(len(block.mask), np.nan)
                 step[change.mask] = np.sqrt(2) * change.of(self.observed) / change.noise[change.mask]
-                repeat = _whitened(values + step[block.mask] * noise / scale, whitening)
-                reduced = self._reduction.fit_repeated(
-                    points, _whitened(values, whitening), errors, repeat, errors
-                )
+                repeat = values + decorrelation.apply(step[block.mask] * block.noise[block.mask])
+                reduced = self._reduction.fit_repeated(points, values, errors, repeat, errors)
         except InputError as error:
             raise InputError(f"survey {block.label}: {error}") from error
-        return ReducedBlock(block, scale, whitening, reduced)
+        return ReducedBlock(block, decorrelation, reduced)
 
     def _errors(self, index: int) -> Array:
         survey, mask = self.source.data.surveys[index], self.masks[index]
@@ -126,7 +156,3 @@ class ReducedSurveys:
         alone = Block(label_of(survey), mask, {index: 1.0}, np.ones(len(mask)), stated=False)
         errors[mask] = self._fit(alone).noise if survey.errors is None else survey.errors[mask]
         return errors
-
-
-def _whitened(values: Array, whitening: Whitening | None) -> Array:
-    return whitening.apply(values) if whitening else values

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.random import Generator
 
-from seismatch.api import Array, InputError, Survey, format_time
+from seismatch.api import Array, InputError, Survey, format_time, random_field
 from seismatch.data.randomness import stream
 from seismatch.data.sets import SeismicSet, SeriesSet, label_of, mask_of, times_of
 
@@ -28,10 +27,13 @@ def noisy_surveys(
 ) -> SeismicSet:
     """`smoothing` is the noise's range in cells. If it is 0, the data set's own correlation applies."""
     data = source.data
-    whitening = None if smoothing else source.whitening(np.ones(data.operator.shape[0], bool))
+    size = data.operator.shape[0]
+    field = random_field(data.points.shape, (smoothing, smoothing, 0)) if smoothing else None
+    whitening = None if field else source.whitening(np.ones(size, bool))
 
     def unit_noise(*purpose: str) -> Array:
-        noise = _smooth_noise(data.points, smoothing, stream(seed, "twin noise", source.name, *purpose))
+        rng = stream(seed, "twin noise", source.name, *purpose)
+        noise = field.draw(rng)[data.points] if field else rng.standard_normal(size)
         return whitening.restore(noise) if whitening else noise
 
     def noisy(index: int, survey: Survey) -> Survey:
@@ -47,17 +49,3 @@ def noisy_surveys(
         return replace(survey, values=np.where(mask_of(survey, data), values, np.nan))
 
     return replace(source, data=replace(data, surveys=[noisy(*each) for each in enumerate(data.surveys)]))
-
-
-def _smooth_noise(points: Array, smoothing: float, rng: Generator) -> Array:
-    if not smoothing:
-        return rng.standard_normal(points.sum())
-    from scipy.ndimage import correlate1d
-
-    reach = int(np.ceil(2 * min(smoothing, max(points.shape))))
-    kernel = np.exp(-2 * (np.arange(-reach, reach + 1) / smoothing) ** 2)
-    layers, ny, nx = points.shape
-    noise = rng.standard_normal((layers, ny + 2 * reach, nx + 2 * reach))
-    for axis in (1, 2):
-        noise = correlate1d(noise, kernel / np.linalg.norm(kernel), axis)
-    return noise[:, reach:-reach, reach:-reach][points]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_opening
 
-from seismatch_plugins.maths.random_fields import random_field
+from seismatch.api import random_field
 from seismatch_plugins.maths.tiles import serial_blas
 from seismatch_plugins.maths.wavelets import Transform
 

@@ -6,10 +6,10 @@ blocks, in a fixed order. A soft taper costs three products per block (ρ, K and
 costs ρ once, and then two products on only those data that the tile touches.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,17 @@ Blocks = Iterable[tuple[slice | Array, Array]]
 """Some data, and the taper between them and one tile of parameters."""
 
 WIDE = 2048  # Parameters per tile where no data axis is involved.
+
+
+class TiledTaper(Protocol):
+    """T between one group and all data."""
+
+    @property
+    def tiles(self) -> Sequence[Any]:
+        """Slices or index arrays that together hold each parameter once."""
+
+    def blocks(self, columns: Any) -> Blocks:
+        """T for one tile, in blocks of (data, parameters). It is 0 for the data that no block holds."""
 
 
 @dataclass
@@ -51,6 +62,10 @@ class PriorTaper:
     tile: tuple[int, int] = (512, 256)
     """Data and parameters."""
     kept: dict[int, Any] = field(default_factory=dict)
+
+    @property
+    def tiles(self) -> list[slice]:
+        return spans(self.prior.shape[1], self.tile[1])
 
     def blocks(self, columns: slice) -> Blocks:
         return self._hard(columns) if self.hard else self._soft(columns)
@@ -102,22 +117,31 @@ def _taper(data: Array, parameters: Array, tau: float, hard: bool, group_size: i
     return tapers.soft_taper(data, parameters, tau, group_size < tapers.SMALL_GROUP)
 
 
-def _by_tiles(move: Callable[[slice, Array], Array], parameters: Array, width: int, threads: int) -> Array:
+def _by_tiles(
+    move: Callable[[Any, Array], Array], parameters: Array, tiles: Sequence[Any], threads: int
+) -> Array:
     """Gives `move` each tile's columns and anomalies, and joins the answers."""
     moves = np.empty(parameters.shape, parameters.dtype)
 
-    def work(columns: slice) -> None:
+    def work(columns: slice | Array) -> None:
         tile = parameters[:, columns]
         moves[:, columns] = move(columns, tile - tile.mean(axis=0, dtype=np.float64).astype(tile.dtype))
 
-    map_tiles(work, spans(parameters.shape[1], width), threads)
+    map_tiles(work, tiles, threads)
     return moves
 
 
 def untapered_move(parameters: Array, transform: Array, threads: int) -> Array:
     """T = 1. `transform` is R U Wᵀ, (members, members)."""
     transform = transform.astype(parameters.dtype)
-    return _by_tiles(lambda _, anomalies: transform @ anomalies, parameters, WIDE, threads)
+    return _by_tiles(
+        lambda _, anomalies: transform @ anomalies, parameters, spans(parameters.shape[1], WIDE), threads
+    )
+
+
+def factors(weights: Array, basis: Array, innovations: Array, dtype: Any) -> list[Array]:
+    """W, U and Rᵀ for `tapered_move`, laid out so that tiles can gather their rows quickly."""
+    return [np.ascontiguousarray(factor, dtype) for factor in (weights, basis, innovations.T)]
 
 
 def tapered_move(
@@ -125,12 +149,12 @@ def tapered_move(
     weights: Array,
     basis: Array,
     innovations: Array,
-    taper: PriorTaper,
+    taper: TiledTaper,
     threads: int,
 ) -> Array:
     """`innovations` is Rᵀ, (data, members). All arrays have the dtype of `parameters`."""
 
-    def move(columns: slice, anomalies: Array) -> Array:
+    def move(columns: slice | Array, anomalies: Array) -> Array:
         projected, total = weights.T @ anomalies, np.zeros_like(anomalies)
         for rows, T in taper.blocks(columns):
             K = basis[rows] @ projected
@@ -138,7 +162,7 @@ def tapered_move(
             total += innovations[rows].T @ K
         return total
 
-    return _by_tiles(move, parameters, taper.tile[1], threads)
+    return _by_tiles(move, parameters, taper.tiles, threads)
 
 
 def projected_move(
@@ -152,4 +176,4 @@ def projected_move(
         T = _taper(data, tapers.standardized(parameters[:, columns]), tau, hard, parameters.shape[1])
         return innovations @ (T * (weights.T @ anomalies))
 
-    return _by_tiles(move, parameters, WIDE, threads)
+    return _by_tiles(move, parameters, spans(parameters.shape[1], WIDE), threads)

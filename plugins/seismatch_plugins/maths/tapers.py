@@ -68,6 +68,12 @@ def soft_taper(data: Array, parameters: Array, tau: float, small: bool) -> Array
     return _gaspari_cohn(x)
 
 
+def gaspari_cohn(z: Array) -> Array:
+    """Equation 4.10 of Gaspari and Cohn (1999), doi:10.1002/qj.49712555417: 1 at 0, 5/24 at 1, 0 from 2."""
+    x = np.multiply(z, UNIT, order="C")
+    return _gaspari_cohn(np.minimum(x, 2 * UNIT, out=x))
+
+
 def _gaspari_cohn(x: Array) -> Array:
     """Of z = x / UNIT, up to 2: it is 1 up to z = 0, 5/24 at 1 and 0 at 2. It overwrites `x`."""
     # Nearly all correlations are noise, with z above 1, so only that branch runs on everything.

@@ -2,19 +2,19 @@
 
 The correlation is ρ(h), with h the lag in cells divided by the range along each principal axis.
 An unrotated Gaussian ρ is a product over the axes, and is sampled exactly with one small matrix per axis.
-Any other is embedded in a periodic box, which grows until it reproduces ρ, and is sampled by FFT.
+Any other is embedded in a periodic box, which grows until it reproduces ρ, and is sampled by FFT
+(circulant embedding: Dietrich and Newsam 1997, SIAM Journal on Scientific Computing 18).
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from seismatch.api.component import Array
 
 CORRELATIONS: dict[str, Callable[[Array], Array]] = {
     "gaussian": lambda h: np.exp(-(h**2)),
@@ -26,6 +26,20 @@ TOLERANCE = 0.01
 LARGEST_GROWN_BOX = 2**22
 # Stands for a range of 0: cells one step apart are then independent to machine precision.
 NO_RANGE = 1e-6
+
+
+class StationaryField(Protocol):
+    """A Gaussian random field with mean 0 and variance 1, on a box of shape (nz, ny, nx)."""
+
+    @property
+    def error(self) -> float:
+        """The largest difference from the correlation that was asked for, between any two cells."""
+
+    def draw(self, rng: Generator) -> Array:
+        """One realization, (nz, ny, nx)."""
+
+    def covariance_product(self, boxes: Array) -> Array:
+        """The correlation matrix times each of n vectors, given and returned as (n, nz, ny, nx)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +57,6 @@ class SeparableField:
         return field
 
     def covariance_product(self, boxes: Array) -> Array:
-        """The correlation matrix times each of n vectors, given as (n, nz, ny, nx)."""
         for axis, root in enumerate(self.roots):
             if root is not None:
                 # What underflows would become denormal numbers, which are slow.
@@ -61,7 +74,6 @@ class PeriodicField:
     """1 along an axis without correlation."""
     shape: tuple[int, ...]
     error: float
-    """The largest difference from the correlation that was asked for, between any two cells."""
 
     def draw(self, rng: Generator) -> Array:
         from scipy import fft
@@ -72,7 +84,6 @@ class PeriodicField:
         return field[tuple(slice(n) for n in self.shape)].astype(float)
 
     def covariance_product(self, boxes: Array) -> Array:
-        """The correlation matrix times each of n vectors, given as (n, nz, ny, nx)."""
         from scipy import fft
 
         axes = [axis for axis, period in enumerate(self.periods) if period > 1]
@@ -83,10 +94,20 @@ class PeriodicField:
         )
 
 
+def variogram_correlation(model: str, h: Array) -> Array:
+    """ρ at h = distance / range: `gaussian` is exp(−h²), `exponential` exp(−h), and `spherical`
+    1 − 1.5 h + 0.5 h³ up to h = 1."""
+    return CORRELATIONS[model](h)
+
+
 def random_field(
     shape: tuple[int, ...], ranges: tuple[float, float, float], model: str = "gaussian", angle: float = 0.0
-) -> SeparableField | PeriodicField:
-    """`ranges` are along i, j and k, 0 for none. `angle` turns the first from i towards j, in degrees."""
+) -> StationaryField:
+    """A sampler for a box of `shape` (nz, ny, nx).
+
+    `ranges` are in cells along i, j and k, with 0 for no correlation. `angle` turns the first from i towards
+    j, in degrees. `model` is `gaussian`, `exponential` or `spherical`, as in `variogram_correlation`.
+    """
     cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
     a, b, c = (max(length, NO_RANGE) for length in ranges)
     reach = np.array([c, np.hypot(a * sin, b * cos), np.hypot(a * cos, b * sin)])
@@ -98,7 +119,7 @@ def random_field(
 
     def correlation(k: Array, j: Array, i: Array) -> Array:
         along, across = (i * cos + j * sin) / a, (j * cos - i * sin) / b
-        return CORRELATIONS[model](np.sqrt(along**2 + across**2 + (k / c) ** 2))
+        return variogram_correlation(model, np.sqrt(along**2 + across**2 + (k / c) ** 2))
 
     padding = np.minimum(np.array(shape) - 1, 6 * reach)
     best = field = _embed(shape, np.where(linked, shape + padding, 1), correlation)

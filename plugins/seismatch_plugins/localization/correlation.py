@@ -1,4 +1,7 @@
-"""Localization: which data may move which parameters."""
+"""Localization by the correlation between each parameter and each datum over the members.
+
+Luo and Bhakta (2020), Journal of Petroleum Science and Engineering 184. `maths.tapers` has the formulae.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,35 +9,14 @@ from math import ceil
 from typing import ClassVar, Literal
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from numpy.random import Generator
 from pydantic import Field, PositiveInt
 
-from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper, hookimpl
+from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper
+from seismatch_plugins.localization.untapered import NoTaper
 from seismatch_plugins.maths import tapered_gain, tapers, tiles
 
 KEPT_BYTES = 2**28
-
-
-class NoTaper(Taper):
-    """T = 1. What all groups share of a gain is computed once, and goes when the gain does."""
-
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
-        self._projections: WeakKeyDictionary[Gain, Array] = WeakKeyDictionary()
-
-    def projected_innovations(self, gain: Gain) -> Array:
-        if gain not in self._projections:
-            self._projections[gain] = gain.innovations @ gain.basis
-        return self._projections[gain]
-
-    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
-        return np.ones((len(parameters), len(data)))
-
-    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        with tiles.serial_blas():
-            transform = self.projected_innovations(gain) @ gain.weights.T
-        return tapered_gain.untapered_move(parameters, transform, self.threads)
 
 
 class CorrelationTaper(NoTaper):
@@ -60,8 +42,7 @@ class CorrelationTaper(NoTaper):
         taper = self.groups[group]
         dtype, responses = taper.data.dtype, gain.responses if self.refresh else None
         if gain not in self._factors:
-            # Tiles gather rows of these again and again.
-            factors = [np.ascontiguousarray(f, dtype) for f in (gain.weights, gain.basis, gain.innovations.T)]
+            factors = tapered_gain.factors(gain.weights, gain.basis, gain.innovations, dtype)
             data = taper.data if responses is None else tapers.standardized_rows(responses, dtype)
             self._factors[gain] = [*factors, data]
         weights, basis, innovations, data = self._factors[gain]
@@ -91,15 +72,6 @@ class ProjectedTaper(NoTaper):
         return tapered_gain.projected_move(
             parameters, gain.weights, innovations, tau, self.hard, self.threads
         )
-
-
-class NoLocalization(Localization):
-    """Every datum moves every parameter. Right for a few scalars; fields collapse unless N is large."""
-
-    localizes: ClassVar[bool] = False
-
-    def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
-        return NoTaper(tiles.usable_threads())
 
 
 class Correlation(Localization):
@@ -155,8 +127,3 @@ class Correlation(Localization):
             for name, group in tapered.items()
         }
         return CorrelationTaper(groups, threads, self.refresh)
-
-
-@hookimpl
-def seismatch_localizations() -> Mapping[str, type[Localization]]:
-    return {"correlation": Correlation, "none": NoLocalization}
