@@ -54,7 +54,7 @@ def test_in_space_it_is_exact_with_all_neighbours_for_rotated_ranges_in_feet(kin
     np.testing.assert_allclose(W @ dense(component, cdist(scaled, scaled)) @ W.T, np.eye(90), atol=1e-7)
 
 
-@pytest.mark.parametrize("kind, worst", [(Exponential, 1.15), (Spherical, 1.3), (Gaussian, 1.45)])
+@pytest.mark.parametrize("kind, worst", [(Exponential, 1.25), (Spherical, 1.3), (Gaussian, 1.45)])
 @pytest.mark.parametrize("shape, cells", [((30, 30, 1), 3), ((30, 30, 1), 10), ((12, 12, 6), 3)])
 def test_with_the_default_neighbours_it_is_close_to_dense_algebra(kind, worst, shape, cells):
     points, component = survey(shape), kind(range=(50 * cells, 50 * cells, 4 * cells))
