@@ -6,6 +6,7 @@ import xtgeo
 from pydantic import ValidationError
 
 from seismatch.api import Grid, InputError, Model
+from seismatch.data.sets import SeismicSet
 from seismatch_adapters.grid_files.grdecl import write_grdecl
 
 BOX = Grid.regular((5, 4, 3), (50, 40, 10), top=2000)
@@ -227,3 +228,11 @@ def test_unchanged_surroundings_dilute_a_thin_reservoir(seismic):
     assert seismic(survey=DIFFERENCE, **settings).operator.sum() == pytest.approx(0.761, abs=1e-3)
     assert seismic(survey=DIFFERENCE, surroundings="alike", **settings).operator.sum() == pytest.approx(1)
     assert seismic(**settings).operator.sum() == pytest.approx(1)
+
+
+def test_only_the_change_is_diluted_beside_absolute_surveys(seismic):
+    grid, dates = Grid.regular((1, 1, 1), (50, 50, 10)), ["2001-07-16", "2003-08-12"]
+    surveys = [{"date": dates[1]}, {"date": dates[0]}, DIFFERENCE]
+    source = SeismicSet("s", seismic(grid=grid, vertical_resolution=10, surveys=surveys), grid, (False,) * 3)
+    predicted = source.predict(np.array(dates, "datetime64[s]"), {"impedance": np.array([[6e6], [6.1e6]])})
+    np.testing.assert_allclose(np.ravel(predicted), [6e6 + 76_100, 6e6, 76_100], atol=10)

@@ -124,6 +124,7 @@ class Seismic(ObservationReader):
         relative = any((stated := entry.error or self.error) and stated.relative for entry in self.surveys)
         static = any(entry.base is None for entry in self.surveys)
         unchanged = self.surroundings == "unchanged" and self.vertical_resolution > 0
+        mixed = unchanged and static and len(surveys) > 1
         operator = self._operator(where, kept, zero_outside=unchanged and not static)
         return SeismicData(
             self.attribute,
@@ -134,6 +135,7 @@ class Seismic(ObservationReader):
             scale,
             set_aside,
             errors_for if relative else None,
+            change_operator=self._operator(where, kept, zero_outside=True) if mixed else None,
         )
 
     def _unit(self, synthetic: bool) -> tuple[str, float]:

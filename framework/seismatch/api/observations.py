@@ -69,6 +69,9 @@ class SeismicData:
     """Errors from a survey's index and values, if they depend on them. A twin passes the true ones."""
     model: SeismicModel | None = None
     """What computes the quantity, if it is no cell attribute. The case's `seismic_model` replaces it."""
+    change_operator: Any = None
+    """Takes the place of `operator` for changes in time, if they are seen differently from the rock itself.
+    An absolute survey of a cell attribute is then the earliest one plus the change since."""
 
 
 class Withhold(Settings):

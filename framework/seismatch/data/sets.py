@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -105,7 +106,15 @@ class SeismicSet:
         """The linear operator on one attribute: from (times, cells, ...) to (points, ...), in SI units."""
         rows = np.searchsorted(times, times_of(survey))
         values = cell_values[rows[0]] if len(rows) == 1 else cell_values[rows[0]] - cell_values[rows[1]]
-        return (self.data.operator @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+        if survey.base is not None or self.data.change_operator is None:
+            return _applied(self._operator_of(survey), values)
+        earliest = min(each.time for each in self.data.surveys if each.base is None)
+        first = cell_values[np.searchsorted(times, earliest)]
+        return _applied(self.data.operator, first) + _applied(self.data.change_operator, values - first)
+
+    def _operator_of(self, survey: Survey) -> Any:
+        own = survey.base is not None and self.data.change_operator is not None
+        return self.data.change_operator if own else self.data.operator
 
     def predict(self, times: Array, attributes: Arrays) -> list[Array]:
         """Each survey in the data's own unit, from attributes of shape (times, cells) in SI units."""
@@ -118,7 +127,7 @@ class SeismicSet:
             if data.model is None:
                 return self.at_points(survey, times, attributes[data.attribute])
             base = None if survey.base is None else at(survey.base)
-            return data.operator @ data.model.predict(self.grid, at(survey.time), base)
+            return self._operator_of(survey) @ data.model.predict(self.grid, at(survey.time), base)
 
         return [predicted(survey) / data.scale for survey in data.surveys]
 
@@ -147,6 +156,10 @@ class Data:
         for each in self.seismic:
             counts[each.name] = sum(int(mask_of(survey, each.data).sum()) for survey in each.data.surveys)
         return counts
+
+
+def _applied(operator: Any, values: Array) -> Array:
+    return (operator @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
 def times_of(survey: Survey) -> list[np.datetime64]:
