@@ -27,6 +27,9 @@ class GaussianPrior(Protocol):
     def draw(self, members: Sequence[Member], draw: int) -> dict[str, Array]:
         """New draws, (members, size) for each of `groups`. A row depends only on its member and `draw`."""
 
+    def physical_scalars(self, gaussian: Array) -> Array:
+        """The physical values of the group of scalars at these Gaussian ones, both (n, scalars)."""
+
 
 class Problem(Protocol):
     """What an updater may ask of the study."""

@@ -96,7 +96,7 @@ class ForwardChain:
         locations, quantities, sizes = [], list[Array](), []
         numbers: dict[tuple[str, object], int] = {}
         for series in self.series:
-            vectors = [key.partition(":")[0] for key in series.keys[~series.withheld].tolist()]
+            vectors = [key[: key.find(":") + 1] for key in series.keys[~series.withheld].tolist()]
             locations.append(series.locations[~series.withheld])
             quantities.append(
                 np.array([numbers.setdefault((series.name, v), len(numbers)) for v in vectors], int)

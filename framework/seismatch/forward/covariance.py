@@ -40,6 +40,9 @@ class JointPrior:
         drawn = self._space.draw_ensemble(self._seed, [int(member) for member in members], draw)
         return {name: group for name, group in drawn.items() if name in self.groups}
 
+    def physical_scalars(self, gaussian: Array) -> Array:
+        return np.hstack([each.physical(gaussian[:, [i]]) for i, each in enumerate(self._space.scalars)])
+
 
 def _known_parts(space: ParameterSpace) -> dict[str, Covariance]:
     """In the order of the case. What is tied to a parameter of unknown covariance is unknown as well."""
