@@ -7,10 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Study", "StudyError", "check", "compare", "forecast", "run", "write_report"]
+__all__ = [
+    "InputError",
+    "Study",
+    "StudyError",
+    "calibrate",
+    "check",
+    "compare",
+    "forecast",
+    "run",
+    "write_report",
+]
 
 if TYPE_CHECKING:
     from seismatch.api import InputError, StudyError
+    from seismatch.calibration.calibrating import calibrate
     from seismatch.report.study_page import write_report
     from seismatch.store.study import Study
     from seismatch.study.checking import check
@@ -21,6 +32,7 @@ _HOMES = {
     "InputError": "api",
     "StudyError": "api",
     "Study": "store.study",
+    "calibrate": "calibration.calibrating",
     "check": "study.checking",
     "compare": "workflows",
     "forecast": "workflows",

@@ -24,6 +24,7 @@ CHECKS = {
     "updater": testing.check_updater,
 }
 BUILT_IN = [entry for entry in Registry().entries if entry.kind in CHECKS and entry.origin.built_in]
+BUILT_IN = [entry for entry in BUILT_IN if entry.name != "by_region"]  # It only holds the others.
 
 
 @pytest.mark.parametrize("entry", BUILT_IN, ids=lambda entry: f"{entry.kind}.{entry.name}")

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 import seismatch
+from seismatch.cli.calibrate import calibrate
 
 app = typer.Typer(
     help="Ensemble history matching against wells and 4D seismic. "
@@ -60,6 +61,9 @@ def init(
 
     for path in start_case(folder, deck, example):
         print(f"wrote {path}")
+
+
+app.command()(calibrate)
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""Fitting a rock physics to well logs."""
