@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Array, Ensemble, Geometry, State, Step
+from seismatch.api.localization import as_taper
+from seismatch.api.upgrades import ThetaNames
 from seismatch.data.randomness import stream
 from seismatch.data.sets import Data
 from seismatch.forward.covariance import JointPrior
@@ -72,9 +74,9 @@ class Loop:
         cells = {field.name: np.asarray(field.cells) for field in self._space.fields}
         prior = replace(prior, geometry=Geometry(self._plan.model.grid, cells, columns.locations))
         groups, seed = evaluator.chain.setup.groups, self._settings.seed
-        theta, held = frozenset(g.key for g in groups), frozenset(g.key for g in groups if g.held)
+        theta, held = ThetaNames(g.key for g in groups), frozenset(g.key for g in groups if g.held)
         with self._case.blaming("localization"):
-            taper = self._plan.localization.built.prepare(prior, theta, stream(seed, "taper"))
+            taper = as_taper(self._plan.localization.built.prepare(prior, theta, stream(seed, "taper")))
         with self._case.blaming("parameters"):
             gaussian_prior = JointPrior(self._space, seed)
         described = columns.data_sets, columns.quantities, theta, held

@@ -12,6 +12,7 @@ from seismatch.data.reading import read_data_set
 from seismatch.data.sets import Data, SeismicSet, SeriesSet, mask_of
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.chain import ForwardChain
+from seismatch.forward.geometry import planned_geometry
 from seismatch.forward.parameters import ParameterSpace, Values, check_new_parameter
 from seismatch.study.truth import check_twin
 
@@ -79,6 +80,7 @@ def make_plan(case: Case) -> Plan:
         case.simulator.check(plan.centre, data.request)
     with faults.at("localization"):
         localization.built.check(case.settings.ensemble_size, space.sizes)
+        localization.built.check_geometry(planned_geometry(model.grid, space, data))
     if all(each.withheld.all() for each in data.series) and all(all(each.withheld) for each in data.seismic):
         faults.add(Fault("all data are withheld"), "observations")
     _check_seismic(plan, faults)

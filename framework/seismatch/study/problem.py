@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seismatch.api import Array, Arrays, Ensemble, GaussianPrior, Member, Taper
+from seismatch.api.upgrades import LOCALIZED, Removed
 from seismatch.data.randomness import stream
 from seismatch.study.evaluation import Evaluator
 
@@ -24,6 +25,7 @@ class StudyProblem:
     _stored: Callable[[int], Ensemble]
     _evaluator: Evaluator
     _seed: int
+    localized = Removed(LOCALIZED)
 
     def ensemble(self, iteration: int) -> Ensemble:
         return self.prior if iteration == 0 else self._stored(iteration)
