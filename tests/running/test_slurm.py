@@ -94,6 +94,41 @@ def test_outages_and_site_limits_neither_fail_nor_repeat_a_run(rig, slurm, wrap)
     assert len(rig.starts()) == 2
 
 
+def test_every_passing_refusal_is_waited_out(rig, slurm, wrap):
+    refusals = [
+        "Communication connection failure",
+        "Zero Bytes were transmitted or received",
+        "Slurm backup controller in standby mode",
+        "Unexpected message received",
+        "Rate limit exceeded, please retry momentarily",
+        "Required partition not available (inactive or drain)",
+        "A message of this site's own",
+    ]
+    lines = (f'[ $n = {n} ] && {{ echo "{text}" >&2; exit 1; }}' for n, text in enumerate(refusals, 1))
+    wrap("sbatch", "\n".join(lines))
+    assert rig.simulate(Slurm(retries=0), [0]) == {0: None}
+    assert len(rig.starts()) == 1
+
+
+def test_a_job_that_waits_for_its_turn_is_never_cancelled(rig, slurm, wrap):
+    reasons = ["QOSUsageThreshold", "ReqNodeNotAvail, UnavailableNodes:household1", "QOSMaxJobsPerUserLimit"]
+    lines = (
+        f'[ $n -le {2 * n} ] && {{ $real "$@" | sed -E "s/[A-Z]+[|][^|]*$/PENDING|{reason}/"; exit; }}'
+        for n, reason in enumerate(reasons, 1)
+    )
+    wrap("squeue", "\n".join(lines))
+    wrap("scancel", f'touch "{rig.control}/cancelled"')
+    assert rig.simulate(Slurm(retries=0, patience=0.2), [0]) == {0: None}
+    assert not (rig.control / "cancelled").exists()
+
+
+def test_jobs_are_followed_to_the_cluster_that_the_environment_names(rig, slurm, wrap, monkeypatch):
+    monkeypatch.setenv("SBATCH_CLUSTERS", "other")
+    wrap("sbatch", "unset SBATCH_CLUSTERS")
+    wrap("squeue", '[ "$6" = --clusters=other ] && echo "CLUSTER: other" && $real $1 $2 $3 $4 $5; exit 0')
+    assert rig.simulate(Slurm(retries=0, disk_lag=0), [0]) == {0: None}
+
+
 def test_a_lasting_outage_stops_the_study(rig, slurm, wrap):
     for name in ("sbatch", "squeue"):
         wrap(name, 'echo "Unable to contact slurm controller" >&2; exit 1')

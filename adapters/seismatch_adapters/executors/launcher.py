@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import BinaryIO, NoReturn
 
-from seismatch_adapters.executors.strays import JOB_MARK, end_strays
+from seismatch_adapters.executors.orphans import JOB_MARK, end_orphans
 
 STOP_SECONDS = 5.0
 PID_BYTES = 8
@@ -69,7 +69,7 @@ class Launcher:
             time.sleep(0.005)
             self._reap()
         for pid, worker in self._workers.items():
-            end_strays(JOB_MARK, worker.job or "", session=pid)
+            end_orphans(JOB_MARK, worker.job or "", session=pid)
 
     def _assign(self, order: bytes) -> None:
         name, _, module, argument = json.loads(order)
@@ -138,7 +138,7 @@ class Launcher:
                 worker, code = self._workers.pop(pid), os.waitstatus_to_exitcode(status)
                 worker.orders.close()
                 if worker.job:
-                    end_strays(JOB_MARK, worker.job, session=pid)
+                    end_orphans(JOB_MARK, worker.job, session=pid)
                     how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
                     ended[worker.job] = f"its worker {how}"
         return ended

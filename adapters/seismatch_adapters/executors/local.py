@@ -54,7 +54,7 @@ class LocalQueue(Queue):
         return {name: cut_short for line in lines for name, cut_short in json.loads(line).items()}
 
     def adopt(self, names: Collection[str]) -> Collection[str]:
-        self._end_strays()
+        self._end_orphans()
         return ()
 
     def stop(self) -> None:
@@ -65,11 +65,11 @@ class LocalQueue(Queue):
         with suppress(subprocess.TimeoutExpired):
             self._launcher.wait(STOP_SECONDS)
         if self._launcher.returncode != 0:
-            self._end_strays()
+            self._end_orphans()
             self._launcher.poll()
 
     def _launch(self) -> None:
-        from seismatch_adapters.executors.strays import STUDY_MARK
+        from seismatch_adapters.executors.orphans import STUDY_MARK
 
         orders, self._orders = os.pipe()
         self._reports, reports = os.pipe()
@@ -86,10 +86,10 @@ class LocalQueue(Queue):
         os.close(orders)
         os.close(reports)
 
-    def _end_strays(self) -> None:
-        from seismatch_adapters.executors.strays import STUDY_MARK, end_strays
+    def _end_orphans(self) -> None:
+        from seismatch_adapters.executors.orphans import STUDY_MARK, end_orphans
 
-        end_strays(STUDY_MARK, self._study)
+        end_orphans(STUDY_MARK, self._study)
 
     def _death(self) -> StudyError:
         status = self._launcher and self._launcher.wait()

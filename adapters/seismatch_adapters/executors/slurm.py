@@ -4,6 +4,7 @@ Jobs are known by their names, which the study stores before it submits them. A 
 before sbatch answers therefore loses track of nothing.
 """
 
+import logging
 import os
 import re
 import shlex
@@ -18,31 +19,11 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from seismatch.api import Executor, InputError, Job, Queue, StudyError
+from seismatch_adapters.executors import slurm_codes as codes
 from seismatch_adapters.executors.local import THREAD_VARIABLES
 
-CUT_SHORT = {
-    "COMPLETED": None,
-    "BOOT_FAIL": "its node failed to boot",
-    "CANCELLED": "its Slurm job was cancelled",
-    "DEADLINE": "its Slurm job missed its deadline",
-    "FAILED": "its Slurm job failed or was killed",
-    "NODE_FAIL": "its node failed",
-    "OUT_OF_MEMORY": "its Slurm job ran out of memory",
-    "PREEMPTED": "its Slurm job was preempted",
-    "TIMEOUT": "its Slurm job reached its time limit",
-}
-STUCK = re.compile("held|hold|COMPLETING|SPECIAL_EXIT|STOPPED|InvalidAccount|InvalidQOS", re.IGNORECASE)
-IMPOSSIBLE = re.compile(
-    "Partition(Config|TimeLimit|NodeLimit)|BadConstraints|NeverSatisfied|(QOS|Assoc)Max.*Per(Job|Node)"
-    "|QOSMin|MaxMemPerLimit|NotAllowed"
-)
-UNREACHABLE = re.compile("timed out|Unable to contact|temporarily", re.IGNORECASE)
-SITE_LIMIT = re.compile("(Max|Grp)SubmitJob")
-BAD_SETTING = re.compile(
-    "invalid (partition|account|qos|generic|feature|--)|unrecognized option|invalid option"
-    "|configuration is not available|can not be satisfied|time limit is invalid|More processors requested",
-    re.IGNORECASE,
-)
+logger = logging.getLogger("seismatch")
+
 # A user's defaults for these could hide our jobs, multiply them, or wait for an answer.
 HARMFUL_VARIABLES = ("SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX", "SBATCH_WAIT")
 OWN_OPTIONS = re.compile(r"-[JaMW]|--(job-name|array|clusters?|wait|wrap|test-only|requeue)(=|$)")
@@ -115,25 +96,24 @@ class SlurmQueue(Queue):
     def submit(self, job: Job) -> None:
         self._last_sound[job.name] = self._last_news = refused_since = time.monotonic()
         self._logs[job.name] = job.log
+        refusal = ""
         while True:
             try:
                 _call(["sbatch", *self._options(job)], self._script(job))
                 self._silent_since = None
                 return
             except StudyError as error:
+                if codes.BAD_SETTING.search(str(error)):
+                    raise InputError(f"Slurm refuses the executor's settings: {error}") from None
+                if not refusal and not codes.QUEUE_IS_FULL.search(str(error)):
+                    logger.warning("%s; trying again for up to %g s", error, self._settings.patience)
                 refusal = str(error)
-                if BAD_SETTING.search(refusal):
-                    raise InputError(f"Slurm refuses the executor's settings: {refusal}") from None
-                if UNREACHABLE.search(refusal):
-                    self._bear(error)
-                elif not SITE_LIMIT.search(refusal):
-                    raise
             # The job may have arrived although the answer did not.
             while (states := self._states()) is None:
                 self._pause()
             if job.name in states:
                 return
-            if SITE_LIMIT.search(refusal) and any(state not in CUT_SHORT for state, _ in states.values()):
+            if codes.QUEUE_IS_FULL.search(refusal) and any(s not in codes.ENDED for s, _ in states.values()):
                 # There will be room once one of this user's jobs ends.
                 refused_since = time.monotonic()
             if time.monotonic() - refused_since > self._settings.patience:
@@ -151,13 +131,16 @@ class SlurmQueue(Queue):
             state, reason = states.get(name, ("COMPLETED", ""))
             if state == "FAILED" and name in self._logs and not self._logs[name].exists():
                 ended[name] = "its Slurm job failed and left no log; do the nodes see the study's folder?"
-            elif state in CUT_SHORT:
-                ended[name] = CUT_SHORT[state]
-            elif state == "PENDING" and IMPOSSIBLE.search(reason):
+            elif state in codes.ENDED:
+                ended[name] = codes.ENDED[state]
+            elif state == "PENDING" and (
+                codes.NEVER_STARTS.fullmatch(reason) or reason == codes.MAY_NEVER_START
+            ):
                 # After a job has started, the cause is a passing one, such as drained nodes.
-                if not self._any_started or time.monotonic() - last_sound > self._settings.patience:
+                certain = not self._any_started and reason != codes.MAY_NEVER_START
+                if certain or time.monotonic() - last_sound > self._settings.patience:
                     raise StudyError(f"Slurm cannot start a job with the executor's settings: {reason}")
-            elif not STUCK.search(f"{state} {reason}"):
+            elif not codes.is_stuck(state, reason):
                 self._last_sound[name] = time.monotonic()
             elif time.monotonic() - last_sound > self._settings.patience:
                 _cancel(name)
@@ -177,10 +160,15 @@ class SlurmQueue(Queue):
         deadline = time.monotonic() + STOP_SECONDS
         with suppress(StudyError):
             while self._last_sound and time.monotonic() < deadline:
-                jobs = [job for job in _squeue() if job[1] in self._last_sound and job[2] not in CUT_SHORT]
+                jobs = [job for job in _squeue() if job[1] in self._last_sound and job[2] not in codes.ENDED]
                 if not jobs:
                     return
-                if live := [number for number, _, state, _ in jobs if state != "COMPLETING"]:
+                live = {number: name for number, name, state, _ in jobs if state != "COMPLETING"}
+                if _clusters():
+                    # A job's number is unique only within its cluster.
+                    for name in live.values():
+                        _cancel(name)
+                elif live:
                     _call(["scancel", "--quiet", *live])
                 time.sleep(MIN_POLL_SECONDS)
 
@@ -227,16 +215,21 @@ class SlurmQueue(Queue):
         time.sleep(min(MAX_POLL_SECONDS, max(MIN_POLL_SECONDS, (time.monotonic() - self._last_news) / 10)))
 
 
+def _clusters() -> list[str]:
+    """squeue and scancel must look where sbatch sends the jobs, and do not read its variable."""
+    return [f"--clusters={names}"] if (names := os.environ.get("SBATCH_CLUSTERS")) else []
+
+
 def _squeue() -> list[list[str]]:
     """Number, name, state and reason of each of this user's jobs."""
     options = ["--noheader", "--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%j|%T|%r"]
-    rows = [line.strip().split("|", 3) for line in _call(["squeue", *options]).splitlines()]
+    rows = [line.strip().split("|", 3) for line in _call(["squeue", *options, *_clusters()]).splitlines()]
     return [row for row in rows if len(row) == 4]
 
 
 def _cancel(name: str) -> None:
     with suppress(StudyError):
-        _call(["scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}"])
+        _call(["scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}", *_clusters()])
 
 
 def _call(command: Sequence[str], script: str = "") -> str:

@@ -11,12 +11,12 @@ JOB_MARK = "SEISMATCH_JOB"
 KILL_SECONDS = 10.0
 
 
-def end_strays(mark: str, value: str, session: int | None = None) -> None:
+def end_orphans(mark: str, value: str, session: int | None = None) -> None:
     """Kills the processes that carry the mark or belong to the session, and their descendants."""
     deadline = time.monotonic() + KILL_SECONDS
-    while (strays := _find(mark, value, session)) and time.monotonic() < deadline:
+    while (orphans := _find(mark, value, session)) and time.monotonic() < deadline:
         # Oldest first, so that no worker lives to report its simulator's death as a failure.
-        for process in sorted(strays, key=lambda process: (process.create_time(), process.pid)):
+        for process in sorted(orphans, key=lambda process: (process.create_time(), process.pid)):
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
