@@ -1,8 +1,8 @@
 """What Slurm's states, pending reasons and refusals mean for a study.
 
 The sources are the manual page of squeue (job states), https://slurm.schedmd.com/job_reason_codes.html and
-Slurm's table of errors, slurm_errno.c. Only what cannot pass by itself is listed. Every other reason or error,
-also one of a later Slurm or of a site's own plugin, is waited out.
+Slurm's table of errors, slurm_errno.c. Only what cannot pass by itself is listed. Every other reason or
+error, also one of a later Slurm or of a site's own plugin, is waited out.
 """
 
 import re
@@ -39,7 +39,8 @@ BAD_SETTING = re.compile(
             r"(unrecognized|invalid) option|requires an argument|invalid (--|numeric value)",
             r"invalid (partition|account|qos|generic|feature|wckey|license|node name|time|user id)",
             r"(specification|reservation|time limit|request)( is)? invalid",
-            r"No partition specified|not permitted to use|Access(/permission)? denied|nodes not in this partition",
+            r"No partition specified|not permitted to use|nodes not in this partition",
+            r"Access(/permission)? denied",
             r"configuration is not available|can ?not be satisfied|More processors requested",
             r"Memory required by task is not available|Job dependency problem",
             OVER_A_LIMIT,
