@@ -11,7 +11,7 @@ from seismatch.api import Fault, InputError, LogCurve, WellLog
 from seismatch_adapters.observations.table_cells import NumberReader, is_blank
 from seismatch_adapters.tables import UNIT, Columns, TableCell, TableRow, read_table
 
-POROSITY = "porosity"
+POROSITY = "porosity (PHIE, PHIT or the name given with --curve)"
 WELL_HEADINGS = ("well", "wellname", "wellbore", "wellid", "uwi")
 
 

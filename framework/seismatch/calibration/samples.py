@@ -268,11 +268,11 @@ def assumptions(sources: Sequence[WellSource], selection: LogSelection) -> list[
     def curve(quantity: str) -> str:
         return " or ".join(dict.fromkeys(s.readings[quantity].curve for s in used if quantity in s.readings))
 
-    net = curve("net_to_gross") or (curve("shale") and f"1 − {curve('shale')}")
+    net = curve("net_to_gross") or (curve("shale") and f"1 - {curve('shale')}")
     pores = (
         f"porosity is {curve('net_porosity')}"
         if curve("net_porosity")
-        else f"porosity × net-to-gross is {curve('porosity')}"
+        else f"porosity times net-to-gross is {curve('porosity')}"
     )
     notes = [f"The model's {pores}, and its net-to-gross is {net or '1 everywhere'}."]
     if net:
@@ -295,6 +295,9 @@ def assumptions(sources: Sequence[WellSource], selection: LogSelection) -> list[
         )
     if unitless := [source for source in used if source.readings["depth"].inferred]:
         notes.append(f"Depth has no unit, and is in metres, in {wells(unitless)}.")
+    names = [source.log.well for source in used]
+    if repeated := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        notes.append(f"Files that name the same well are one well: {', '.join(repeated)}.")
     if unused := [source.log.well for source in sources if not source.used]:
         notes.append(f"No complete sample is selected in {', '.join(unused)}.")
     return notes
