@@ -67,6 +67,16 @@ def test_the_known_error_is_what_the_logs_leave_unexplained(tmp_path):
     assert model.known_error("density").level < 0.003 and SoftSand().known_error("impedance") is None
 
 
+def test_coal_that_is_left_in_is_pointed_out(tmp_path):
+    coal = np.where(np.arange(60) < 8, 0.6, 1)
+    curves = well(5)
+    curves |= {"VP": curves["VP"] * coal, "VS": curves["VS"] * coal**3, "RHOB": curves["RHOB"] * coal}
+    logs = [*field(tmp_path, 2), write_csv(tmp_path / "coal.csv", curves)]
+    result = seismatch.calibrate(*logs, use="regression")
+    assert "8 samples are missed by over 25%" in str(result)
+    assert pasted(result.yaml(), tmp_path).known_error("shear_impedance").scatter > 0.5
+
+
 def test_one_well_claims_no_known_error(tmp_path):
     [log] = field(tmp_path, 1)
     result = seismatch.calibrate(log, log, use="soft_sand", out=tmp_path / "out")

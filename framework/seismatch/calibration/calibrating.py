@@ -74,7 +74,7 @@ def calibrate(
         find_regions(samples, by, {str(k): _listed(v) for k, v in (numbers or {}).items()}) if by else []
     )
 
-    trials = _ranked([_trial(candidate, samples, regions) for candidate in candidates])
+    trials = _ranked([_trial(candidate, samples, regions) for candidate in candidates], samples)
     section = _section(trials[0], samples, region, regions, registry)
     result = Calibration(section, trials, samples, sources, regions, assumptions(sources, selection), folder)
     if folder:
@@ -119,16 +119,20 @@ def _trial(candidate: Candidate, samples: Samples, regions: Sequence[Region]) ->
         raise StudyError(f"rock_physics {candidate.name} failed: {type(error).__name__}: {error}") from error
 
 
-def _ranked(trials: Sequence[Trial]) -> list[Trial]:
+def _ranked(trials: Sequence[Trial], samples: Samples) -> list[Trial]:
     shared = [name for name in trials[0].errors if all(name in trial.errors for trial in trials)]
     if not shared:
         raise InputError("these models have no logged attribute in common, so fit them one by one", "--use")
     # Rocks that logs cannot tell apart differ most in this, and no response at all is the extreme guess.
     ranked = sorted(trials, key=lambda trial: (not trial.softens, trial.errors[shared[0]].average))
-    for attribute, misfit in ranked[0].errors.items():
-        if not misfit.rms.max() < 1:
+    best = ranked[0]
+    for attribute, misfit in best.errors.items():
+        if not np.isfinite(misfit.rms).all():
+            raise InputError(f"{best.candidate.name} gives no finite {attribute} for some samples")
+        ratio = np.nanmedian(best.left_out[attribute] / samples.attributes[attribute])
+        if not 0.5 < ratio < 2:
             message = (
-                f"{ranked[0].candidate.name} misses {attribute} by over 100 %, or gives no number for it"
+                f"{best.candidate.name} gives {ratio:.2g} times the logged {attribute}, even when fitted"
             )
             raise InputError(f"{message}. Are its attributes in SI units?")
     return ranked
@@ -152,7 +156,11 @@ def _section(
         for name, logged in samples.attributes.items()
     }
     known = {
-        name: {"level": round(misfit.level, 4), "scatter": round(misfit.scatter, 4), "wells": wells[name]}
+        name: {
+            "level": min(round(misfit.level, 4), 1.0),
+            "scatter": min(round(misfit.scatter, 4), 1.0),
+            "wells": wells[name],
+        }
         for name, misfit in trial.errors.items()
         if wells[name] > 1
     }

@@ -14,6 +14,7 @@ from seismatch.calibration.validation import Region, Trial
 SIGNATURE = "# Written by seismatch calibrate."
 SECTION_FILE, PAGE_FILE = "rock_physics.yaml", "calibration.html"
 SUSPECT_STEPS = 3.0
+GROSS_ERROR = 0.25
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class Calibration:
         trial, found = self.trials[0], []
         if "known_errors" not in self.section:
             found.append("One well cannot show the error in another, so the section has no known_errors.")
+        errors = trial.left_out[self.attribute] / self.samples.attributes[self.attribute] - 1
+        if (gross := int((abs(errors) > GROSS_ERROR).sum())) > len(self.samples) / 100:
+            found.append(
+                f"{gross:,} samples are missed by over {GROSS_ERROR:.0%}, and distort the fit. "
+                "If they are coal, calcite or bad hole, leave them out, as in --skip Facies=Coal,Calcite."
+            )
         far = [
             name
             for name, free in trial.candidate.free.items()
