@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -52,7 +53,7 @@ LAYERED = "EQUALS\n PERMX 1 /\n PERMY 1 /\n PERMZ 1 /\n/\n" + "".join(
             "EQUALS\n PERMX 9 4* 1 1 /\n PERMY 9 /\n PERMX 5 4* 2 2 /\n PERMY 5 /\n/\n"
             "COPY\n PERMX PERMZ /\n/\n",
             "PERMX",
-            (1, None, 1),
+            (1, 1, 1),
         ),
     ],
 )
@@ -188,7 +189,8 @@ def test_eclipse_gets_text_within_132_columns_with_flow_standing_in(tmp_path):
 
 def test_unknown_text_after_a_replaced_keyword_still_reaches_the_simulator(tmp_path):
     unknown = ["LONGKEYWORD\n 1 /\n", "DRSDT 0 /\n"]
-    simulator = flow(tmp_path, poro=PARTS["poro"] + unknown[0], schedule=PARTS["schedule"] + unknown[1])
+    parts = {"poro": PARTS["poro"] + unknown[0], "schedule": PARTS["schedule"] + unknown[1]}
+    simulator = flow(tmp_path, {"program": sys.executable}, Eclipse, **parts)
     deck, _ = simulator._placed(new_run(simulator, {"PORO": FIELD}))
     text = "".join(keyword.text for keyword in with_reports(deck, [], times()).keywords)
     assert "24*0.25" not in text and all(each in text for each in unknown)

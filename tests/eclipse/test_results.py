@@ -21,7 +21,7 @@ from eclipse.decks import (
 from seismatch.api import InputError, Request, SimulationError
 from seismatch_adapters.eclipse import Eclipse, Flow
 from seismatch_adapters.eclipse.output import Output
-from seismatch_adapters.eclipse.vectors import Vector
+from seismatch_adapters.eclipse.series import Responses
 from seismatch_plugins.rock_physics import SoftSand
 
 SURVEYS = ["2020-01-01", "2020-01-20", "2020-03-01"]
@@ -217,24 +217,19 @@ def test_without_a_usable_flow_the_check_says_how_to_get_one(tmp_path, monkeypat
         flow(tmp_path).check({}, Request())
 
 
-@both_flows
-def test_a_deck_that_flow_refuses_fails_the_run(tmp_path, program):
-    with pytest.raises(SimulationError, match="Flow"):
-        simulate(flow(tmp_path, {"program": program}, props="NONSENSE\n"))
-
-
 @pytest.mark.parametrize("suffix", ["UNSMRY", "SMSPEC", "UNRST", "INIT", "EGRID"])
 def test_a_file_cut_anywhere_fails_the_run_or_changes_nothing(tmp_path, suffix):
     simulator = flow(tmp_path, grid="ACTNUM\n 2*1 0 21*1 /\nNTG\n 24*0.8 /\n")
     whole, folder = simulate(simulator, series={"FOPT": ()}, surveys=["2020-03-01"])
-    output, file = Output(folder / "BOX", simulator.describe().deck), folder / f"BOX.{suffix}"
+    file = folder / f"BOX.{suffix}"
     content, failures = file.read_bytes(), 0
     # Just before each keyword, where the rest is a well-formed file, and at random.
     cuts = [found.start() - 12 for found in re.finditer(b"INTE|REAL|DOUB|CHAR", content)]
     for cut in [*cuts, *np.random.default_rng(0).integers(len(content), size=10)]:
         file.write_bytes(content[: max(cut, 0)])
         try:
-            total = output.series({"FOPT": Vector("FOPT")}, {})["FOPT"]
+            output = Output(folder / "BOX", simulator.describe().deck)
+            total = Responses(output.deck, {"FOPT": times()}).read(output)["FOPT"]
             states, _ = output.states(times("2020-03-01"), simulator.describe().grid.active.ravel())
         except SimulationError:
             failures += 1

@@ -1,8 +1,9 @@
 """A deck as one flat list of keywords, with its includes read in."""
 
+import glob
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,16 @@ from seismatch_adapters.eclipse.keywords import (
     UNSUPPORTED,
     home_section,
 )
-from seismatch_adapters.eclipse.syntax import QUOTED_OR_COMMENT, Keyword
+from seismatch_adapters.eclipse.syntax import (
+    COMMENT,
+    PLACEHOLDER,
+    QUOTED_OR_COMMENT,
+    Keyword,
+    comments_of,
+    filled,
+    placeholders,
+    written,
+)
 
 MAX_BYTES = 2_000_000_000
 MAX_DEPTH = 20
@@ -24,7 +34,13 @@ MAX_FILES = 10_000
 MAX_KEYWORDS = 500_000
 
 FIRST_WORD = re.compile(r"^[ \t]*([A-Za-z](?:\w|\+|-(?!-))*+)(?=\s|--)(.*)\n", re.MULTILINE)
-END_OF_SKIP = re.compile(r"^[ \t]*ENDSKIP\b.*\n", re.MULTILINE | re.IGNORECASE)
+SKIPPED = re.compile(
+    r"^[ \t]*(?:(?:SKIP(?:100)?(?=\s|--)|(?i:skip(?:100)?)(?=[ \t]*(?:--|$)))"
+    r"(?s:.*?)(?:^[ \t]*(?i:ENDSKIP)\b.*|\Z)"
+    r"|(?i:SKIP300|ENDSKIP)\b.*)",
+    re.MULTILINE,
+)
+NO_CODE = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 FILE_NAME = re.compile(r"""(?:\s|--.*\n)*+(?:'([^'\n]+)'|"([^"\n]+)"|(\S+?)(?=/?\s))([^/]*)/.*\n""")
 NEVER_DATA = {*SECTIONS[1:], *LISTS, "TSTEP", "INCLUDE"}
 
@@ -53,6 +69,27 @@ class Deck:
         if not any(keyword.name in ("DATES", "TSTEP") for keyword in more):
             raise InputError("a forecast's schedule needs DATES or TSTEP", str(schedule))
         return Deck(self.path, self.keywords + more, self.files + reader.files)
+
+    def chosen(self, scalars: Mapping[str, float]) -> "Deck":
+        """With only the files that these scalars name. An include that lacks its scalar takes the first."""
+        if not any(keyword.when for keyword in self.keywords):
+            return self
+        values = {name: written(value) for name, value in scalars.items()}
+        kept = [k for k in self.keywords if all(values.setdefault(n, v) == v for n, v in _conditions(k.when))]
+        for keyword, following in zip(kept, [*kept[1:], kept[-1]], strict=True):
+            if _is_choice(keyword) and not following.when.startswith(keyword.when + " "):
+                name = filled(keyword, scalars).first().text(1)
+                raise InputError(f"there is no file {name}; its scalar needs a discrete prior", keyword.place)
+        return self.with_keywords(replace(k, when="") for k in kept if not _is_choice(k))
+
+    def alternatives(self) -> Iterator["Deck"]:
+        """One deck for each file that a scalar can choose."""
+        for when in dict.fromkeys(keyword.when for keyword in self.keywords if keyword.when):
+            yield self.chosen({name: float(value) for name, value in _conditions(when)})
+
+    @property
+    def choosing_scalars(self) -> set[str]:
+        return {name for keyword in self.keywords for name, _ in _conditions(keyword.when)}
 
     def save(self, file: Path) -> None:
         file.write_text(json.dumps([str(self.path), [astuple(keyword) for keyword in self.keywords]]))
@@ -127,6 +164,15 @@ class Deck:
         return shape
 
 
+def _conditions(when: str) -> list[list[str]]:
+    return [condition.split("=") for condition in when.split()]
+
+
+def _is_choice(keyword: Keyword) -> bool:
+    """Whether it names a file by a template. The keywords of each such file follow it."""
+    return (keyword.name == "INCLUDE" or keyword.name in ATTACHING) and bool(placeholders(keyword))
+
+
 @dataclass
 class _Reader:
     root: Path
@@ -142,18 +188,31 @@ class _Reader:
             if keyword.name in ("END", "ENDINC"):
                 self.ended = keyword.name == "END"
                 return
-            if keyword.name == "INCLUDE":
-                yield from self.read(self._file(keyword)[0], keyword.place, (*parents, path.resolve()))
+            if keyword.name == "INCLUDE" or keyword.name in ATTACHING:
+                yield from self._included(keyword, (*parents, path.resolve()))
                 if self.ended:
                     return
             elif keyword.name == "PATHS":
                 self.aliases |= {row.text(1): row.text(2) for row in keyword.rows()}
-            elif keyword.name in ATTACHING:
-                yield self._attached(keyword)
             elif keyword.name in UNSUPPORTED and self.section != "SUMMARY":
                 raise InputError(f"{keyword.name}: {UNSUPPORTED[keyword.name]}", keyword.place)
             else:
                 yield keyword
+
+    def _included(self, keyword: Keyword, parents: tuple[Path, ...]) -> Iterator[Keyword]:
+        path, rest = self._file(keyword)
+        files = {"": path}
+        if PLACEHOLDER.search(str(path)):
+            files = _numbered_files(path, keyword.place)
+            yield replace(keyword, text=f"{keyword.name}\n '{path}' /\n")
+        section = self.section
+        for when, file in files.items():
+            self.section = section
+            attached = keyword.name in ATTACHING
+            for own in (
+                [self._attached(keyword, file, rest)] if attached else self.read(file, keyword.place, parents)
+            ):
+                yield replace(own, when=when + own.when) if when else own
 
     def _text(self, path: Path, place: str, parents: tuple[Path, ...]) -> str:
         if not path.is_file():
@@ -172,7 +231,7 @@ class _Reader:
             raise InputError(f"{path} cannot be read: {error.strerror}", place) from error
         if "\0" in text:
             raise InputError("a deck must be plain text; save it as UTF-8", str(path))
-        return text + "\n"
+        return SKIPPED.sub(lambda skipped: "\n" * skipped[0].count("\n"), text + "\n")
 
     def _file(self, keyword: Keyword) -> tuple[Path, str]:
         """The file that a keyword names, and the rest of its record."""
@@ -182,8 +241,7 @@ class _Reader:
         name = re.sub(r"\$([\w-]+)", lambda alias: self.aliases.get(alias[1], alias[0]), name)
         return self.root / name.replace("\\", "/"), found[4]
 
-    def _attached(self, keyword: Keyword) -> Keyword:
-        path, rest = self._file(keyword)
+    def _attached(self, keyword: Keyword, path: Path, rest: str) -> Keyword:
         if not path.is_file() and keyword.name == "GDFILE":
             path = path.with_name(path.name + ".EGRID")
         if not path.is_file():
@@ -198,13 +256,25 @@ class _Reader:
         return name in ONE_RECORD or name in LISTS or bool(home_section(name))
 
     def _next_keyword(self, text: str, position: int) -> re.Match[str] | None:
-        """A word that opens a line is a keyword, unless a slash shows the line to be a record."""
+        """A word that opens a line is a keyword, unless a slash or an open record shows it to be an item."""
+        begin = position
         while found := FIRST_WORD.search(text, position):
             name = found[1].upper()
-            if "/" not in found[2].partition("--")[0] or name in SECTIONS or self._has_data(name):
+            if name in SECTIONS or self._has_data(name):
+                return found
+            if "/" not in found[2].partition("--")[0] and not _is_in_record(text[begin : found.start()]):
                 return found
             position = found.end()
         return None
+
+    def _title(self, text: str, start: int) -> int:
+        """Where the title starts. After a comment or an empty line, Flow would take it for a keyword."""
+        found = NO_CODE.match(text, start)
+        line = found.end() if found else start
+        word = FIRST_WORD.match(text, line)
+        beside = word[2].partition("--")[0].strip() if word else ""
+        is_keyword = word and (not beside or (self._has_data(word[1].upper()) and beside.endswith("/")))
+        return start if is_keyword else line
 
     def _split(self, text: str, file: str) -> Iterator[Keyword]:
         found = self._next_keyword(text, 0)
@@ -226,13 +296,8 @@ class _Reader:
             elif name in SECTIONS:
                 head = name + "\n"
             elif name == "TITLE":
+                start = self._title(text, start)
                 end = text.find("\n", start) + 1 or start
-            elif name in ("SKIP", "SKIP100"):
-                closing = END_OF_SKIP.search(text, start)
-                name, head = "", "\n"
-                start = end = closing.end() if closing else len(text)
-            elif name in ("SKIP300", "ENDSKIP"):
-                name, head = "", "\n"
             following = self._next_keyword(text, end)
             stop = following.start() if following else len(text)
             end = end if self._has_data(name) else stop
@@ -245,12 +310,35 @@ class _Reader:
             found = following
 
 
+def _is_in_record(text: str) -> bool:
+    """Whether items stand after the last slash. Rules such as ==== do not count."""
+    last_lines = "\n".join(COMMENT.sub("", text[-2000:]).split("\n")[len(text) > 2000 :])
+    code = QUOTED_OR_COMMENT.sub(lambda found: found[2] or "0", last_lines)
+    return bool(re.search(r"[0-9]", code.rpartition("/")[2]))
+
+
+def _numbered_files(template: Path, place: str) -> dict[str, Path]:
+    """The files that a name such as `props_<L>.inc` stands for, by the `when` of their keywords."""
+    parts = PLACEHOLDER.split(str(template))
+    texts, names = parts[::2], parts[1::2]
+    numbers = re.compile(r"(-?\d+(?:\.\d+)?)".join(map(re.escape, texts)))
+    files = {}
+    for file in sorted(glob.glob("*".join(map(glob.escape, texts)))):  # noqa: PTH207
+        if (found := numbers.fullmatch(file)) and all(written(float(n)) == n for n in found.groups()):
+            pairs = dict.fromkeys(zip(names, found.groups(), strict=True))
+            if len(pairs) == len(set(names)):
+                files["".join(f" {name}={number}" for name, number in pairs)] = Path(file)
+    if not files:
+        raise InputError(f"there is no file {template}, with a number such as 1 for the template", place)
+    return files
+
+
 def _end_of_data(name: str, text: str, start: int, place: str) -> int:
     if name == "INCLUDE" or name in ATTACHING:
         found = FILE_NAME.match(text, start)
         return found.end() if found else start
     position, record = start, ""
-    for found in QUOTED_OR_COMMENT.finditer(text, start):
+    for found in comments_of(name).finditer(text, start):
         if name not in LISTS:
             if found[2]:
                 return found.end() + 1

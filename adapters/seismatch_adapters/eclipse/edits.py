@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from math import isnan, prod
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, StringConstraints, model_validator
 
 from seismatch.api import InputError, Settings
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.keywords import LISTS, home_section
-from seismatch_adapters.eclipse.properties import Properties
+from seismatch_adapters.eclipse.keywords import LISTS, NAME_LENGTH, home_section
+from seismatch_adapters.eclipse.properties import Properties, default_of
 from seismatch_adapters.eclipse.syntax import MAX_ITEMS, Keyword, Record, written
+from seismatch_adapters.eclipse.wells import with_own_records
 
 KeywordName = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z][\w+-]{0,7}$")]
 
 MULTIPLIER_ITEMS = {"MULTFLT": 2, "MULTREGT": 3}
+NOT_BY_NAME = {"WELSEGS", "COMPSEGS", "WLIST", "GRUPTREE"}
+RENAME = f"which reads only {NAME_LENGTH} characters of a name. Rename one of them"
 ARRAY_KEYWORDS = {"set": "EQUALS", "multiply": "MULTIPLY", "add": "ADD"}
 
 
@@ -58,7 +62,7 @@ class Edit(Settings):
             cells = properties.cells(properties.box_in(self._box(), 1, properties.whole))
             values = set(properties.final(self.keyword)[0][cells].tolist())
         else:
-            found = self._found(self._with_fault(deck)).values()
+            found = self._found(self._singled_out(deck)).values()
             values = {records[row].number(self._item) for records, rows in found for row in rows}
         if len(values) != 1:
             raise InputError(f"the deck has no single value of {self.keyword} there, so state one")
@@ -67,7 +71,7 @@ class Edit(Settings):
     def apply(self, deck: Deck, value: float) -> Deck:
         if section := home_section(self.keyword):
             return self._apply_to_array(deck, section, value)
-        deck = self._with_fault(deck)
+        deck = self._singled_out(deck)
         keywords = list(deck.keywords)
         for position, (records, rows) in self._found(deck).items():
             for row in rows:
@@ -93,25 +97,43 @@ class Edit(Settings):
         section = deck.keywords[changes[-1]].section if changes else section
         record = Record((f"'{self.keyword}'", written(value), *map(str, box)))
         new = [Keyword.of(ARRAY_KEYWORDS[self.operation], record, "/", section=section)]
+        if self.operation != "set" and not changes and section != "EDIT":
+            # Flow changes only an array that the deck has named. An end point's default is its table's.
+            default = default_of(self.keyword)
+            listed = f" {prod(deck.shape)}*{'' if isnan(default) else written(default)} /"
+            new[:0] = properties.outside_box(position, [Keyword.of(self.keyword, listed, section=section)])
         if not deck.has(section):
             new.insert(0, Keyword.of(section, section=section))
         return deck.with_keywords([*deck.keywords[:position], *new, *deck.keywords[position:]])
 
-    def _with_fault(self, deck: Deck) -> Deck:
-        """Gives a fault a last record of its own, where it has none or falls under a pattern."""
-        if self.keyword != "MULTFLT" or not isinstance(self.record, str):
-            return deck
-        name = self.record
-        rows = [row for k in deck.named("MULTFLT") if k.section == "GRID" for row in k.rows()]
-        rows = [row for row in rows if fnmatchcase(name, row.text(1))]
-        if rows and rows[-1].text(1) == name:
-            return deck
-        if not any(row.text(1) == name for keyword in deck.named("FAULTS") for row in keyword.rows()):
-            raise InputError(f"the deck has no fault {name}")
-        record = Record((f"'{name}'", rows[-1].text(2) if rows else "1"))
-        end = deck.end_of("GRID")
-        new = Keyword.of("MULTFLT", record, "/", section="GRID")
-        return deck.with_keywords([*deck.keywords[:end], new, *deck.keywords[end:]])
+    @property
+    def _name(self) -> str:
+        """The well, group or fault whose records are meant."""
+        first = self.record[0] if isinstance(self.record, list) else self.record
+        return first if isinstance(first, str) else ""
+
+    @property
+    def _is_scheduled(self) -> bool:
+        """Whether the keyword's records start with a well or a group."""
+        return self.keyword.startswith(("W", "G", "COMP")) and self.keyword in LISTS - NOT_BY_NAME
+
+    def _singled_out(self, deck: Deck) -> Deck:
+        """Gives what the edit names records of its own, where it falls under a pattern or a list."""
+        if self._name and self._is_scheduled:
+            return with_own_records(deck, self.keyword, self._name)
+        if self._name and self.keyword == "MULTFLT":
+            faults = dict.fromkeys(row.text(1) for keyword in deck.named("FAULTS") for row in keyword.rows())
+            chosen = [fault for fault in faults if self._means(fault)]
+            if not chosen:
+                raise InputError(f"the deck has no fault {self._name}")
+            for fault in chosen:
+                if twin := next((f for f in faults if f not in chosen and names_fault(f, fault)), None):
+                    raise InputError(f"the faults {fault} and {twin} are one to the simulator, {RENAME}")
+                deck = _with_last_record(deck, fault)
+        return deck
+
+    def _means(self, name: str) -> bool:
+        return name == self._name or fnmatchcase(name, self._name)
 
     def _keywords(self, deck: Deck) -> Iterator[tuple[int, Keyword]]:
         named = [(n, k) for n, k in enumerate(deck.keywords) if k.name == self.keyword]
@@ -123,8 +145,6 @@ class Edit(Settings):
         """For each keyword with a chosen record: all its records, and the indices of the chosen ones."""
         found, count = {}, 0
         for position, keyword in self._keywords(deck):
-            if isinstance(self.record, str) and self.record not in keyword.text:
-                continue
             records = [*keyword.rows(), Record(())] if keyword.name in LISTS else list(keyword.records())
             rows = []
             for row, record in enumerate(records[:-1] if keyword.name in LISTS else records):
@@ -143,4 +163,24 @@ class Edit(Settings):
             return self.record is None
         wanted = [self.record] if isinstance(self.record, str) else list(map(str, self.record))
         own = [record.text(item + 1) for item in range(len(wanted))]
+        if self._name and self._is_scheduled:
+            return self._means(own[0]) and own[1:] == wanted[1:]
+        if self._name and self.keyword == "MULTFLT":
+            return "*" not in own[0] and names_fault(self._name, own[0])
         return own == wanted or (self.keyword == "MULTREGT" and own == wanted[::-1])
+
+
+def names_fault(pattern: str, fault: str) -> bool:
+    """Simulators read only the start of a fault's name."""
+    return fnmatchcase(fault, pattern) or pattern[:NAME_LENGTH] == fault[:NAME_LENGTH]
+
+
+def _with_last_record(deck: Deck, fault: str) -> Deck:
+    rows = [row for k in deck.named("MULTFLT") if k.section == "GRID" for row in k.rows()]
+    rows = [row for row in rows if names_fault(row.text(1), fault)]
+    if rows and "*" not in rows[-1].text(1):
+        return deck
+    record = Record((f"'{fault}'", rows[-1].text(2) if rows else "1"))
+    end = deck.end_of("GRID")
+    new = Keyword.of("MULTFLT", record, "/", section="GRID")
+    return deck.with_keywords([*deck.keywords[:end], new, *deck.keywords[end:]])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from math import isnan
+from math import isnan, prod
 from typing import Literal
 
 import numpy as np
@@ -12,13 +12,14 @@ import numpy as np
 from seismatch.api import Array, Fault
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.keywords import home_section
-from seismatch_adapters.eclipse.properties import Operation, Properties, default_of
+from seismatch_adapters.eclipse.properties import COPIED_DOWN, Operation, Properties, default_of
 from seismatch_adapters.eclipse.syntax import Keyword, Record, placeholders, wrapped, written
 
 Winner = Literal["field", "deck"]
 
 # Arrays of the EDIT section, which take the place of what the simulator would compute from these.
-COMPUTED = {"PORO": ("PORV",), "NTG": ("PORV",)} | {f"PERM{axis}": (f"TRAN{axis}",) for axis in "XYZ"}
+COMPUTED = dict.fromkeys(("PORO", "NTG", "MULTPV"), "PORV")
+COMPUTED |= {name.format(axis): f"TRAN{axis}" for axis in "XYZ" for name in ("PERM{}", "MULT{}", "MULT{}-")}
 # Flow 2026.04 refuses to import some other arrays, such as MULTZ.
 IMPORTED = ("PORO", "NTG", "PERMX", "PERMY", "PERMZ")
 GEOMETRY = ("DX", "DY", "DZ", "TOPS", "DEPTH")
@@ -62,7 +63,7 @@ def field_faults(
 ) -> Iterator[Fault]:
     """Whatever would keep a field, given for the whole box, from acting."""
     section = home_section(name)
-    if not section or name in GEOMETRY or name.endswith("NUM") or name.startswith("FIP"):
+    if not section or name in (*GEOMETRY, "ACTNUM"):
         advice = "Name it after a cell property such as PORO, PERMX, NTG or MULTZ, or give it a `keyword`"
         yield Fault(f"the field {name} reaches no file. {advice}")
         return
@@ -71,6 +72,10 @@ def field_faults(
     if section == "SOLUTION" and (equil := properties.deck.last("EQUIL")):
         yield Fault(f"the field {name} would have no effect, since EQUIL sets the initial state", equil.place)
     covered = ~np.isnan(field)
+    if is_region(name) and (field[covered] % 1).any():
+        yield Fault(f"the field {name} holds region numbers, so it needs a prior of whole numbers")
+    if name.startswith("MULT") and not (covered & ~bypassed(properties, name)).any() and winner == "deck":
+        yield Fault(f"the field {name} has no effect, since the deck sets {COMPUTED[name]} in all its cells")
     lost = define(properties, name, active, winner).overwritten
     advice = f"Say which is to hold there, with `overwritten: {{{name}: field}}` or `{{{name}: deck}}`"
     faults = [
@@ -83,10 +88,50 @@ def field_faults(
     elif faults and np.isin(np.flatnonzero(covered), np.concatenate(list(lost.values()))).all():
         yield Fault(f"the deck overwrites the field {name} in every cell", faults[0].place)
     for operation in properties.operations:
-        bypasses = winner != "deck" and operation.assigns and operation.target in COMPUTED.get(name, ())
+        bypasses = winner != "deck" and operation.assigns and operation.target == COMPUTED.get(name)
         if bypasses and covered[properties.cells(operation.box)].any():
             message = f"this sets {operation.target}, so the field {name} does not act on it there"
             yield Fault(f"{message}. Accept that with `overwritten: {{{name}: deck}}`", operation.place)
+
+
+def is_region(name: str) -> bool:
+    return name.endswith("NUM") or name.startswith("FIP")
+
+
+def bypassed(properties: Properties, name: str) -> Array:
+    """The cells in which the EDIT section sets what the simulator would compute from that array."""
+    cells = np.zeros(prod(properties.deck.shape), bool)
+    if name in COMPUTED and any(o.target == COMPUTED[name] and o.assigns for o in properties.operations):
+        for operation, written_cells in properties.replay([COMPUTED[name]], {}):
+            cells[written_cells] |= operation.target == COMPUTED[name] and operation.assigns
+    return cells
+
+
+def with_layers_copied_down(deck: Deck) -> Deck:
+    """Spells out the layers that the deck leaves out, which each version of Flow treats in its own way."""
+    properties, arrays = Properties(deck), dict[str, Array]()
+    listings: dict[int, dict[str, Keyword]] = defaultdict(dict)
+    for operation, _ in properties.replay(COPIED_DOWN, arrays):
+        if operation in properties.incomplete or operation.target in listings.get(operation.position, ()):
+            section = deck.keywords[operation.position].section
+            listings[operation.position][operation.target] = listing(
+                operation.target, arrays[operation.target], section
+            )
+    keywords = []
+    for position, keyword in enumerate(deck.keywords):
+        own = listings.get(position, {})
+        keywords += [] if keyword.name in own else [keyword]
+        keywords += properties.outside_box(position, list(own.values())) if own else []
+    return deck.with_keywords(keywords) if listings else deck
+
+
+def listing(name: str, values: Array, section: str) -> Keyword:
+    """NaN is written as a default."""
+    words = []
+    for word, run in groupby("" if isnan(value) else written(value) for value in values.tolist()):
+        count = len(list(run))
+        words.append(word if word and count == 1 else f"{count}*{word}")
+    return Keyword.of(name, wrapped([*words, "/"]), section=section)
 
 
 def buried_templates(
@@ -154,11 +199,7 @@ class Placement:
                 file = f"{name}_{len(self.imports) + 1}.BIN"
                 self.imports[file] = name, values
                 return Keyword.of("IMPORT", f" '{file}' /", section=section)
-        words = []
-        for word, run in groupby("" if isnan(value) else written(value) for value in values.tolist()):
-            count = len(list(run))
-            words.append(word if word and count == 1 else f"{count}*{word}")
-        return Keyword.of(name, wrapped([*words, "/"]), section=section)
+        return listing(name, values, section)
 
     def _keywords(self) -> Iterator[Keyword]:
         operations = {n: list(own) for n, own in groupby(self.properties.operations, lambda o: o.position)}

@@ -18,28 +18,46 @@ class NoGrid(Exception):
     """The deck may run, but its cells cannot carry fields or seismic data."""
 
 
-def read_grid(properties: Properties) -> Grid:
+def read_grid(properties: Properties, stacked: bool = True) -> Grid:
+    """With `stacked`, each layer of blocks lies right on the next whatever TOPS says of it, as in Flow."""
     deck = properties.deck
     if keyword := deck.last(*NOT_ONE_BOX):
         raise NoGrid(f"fields and cell states are not supported with {keyword.name} ({keyword.place})")
     arrays = geometry_arrays(deck)
     if "ZCORN" in arrays and "COORD" in arrays:
-        x, y, depth, thickness = _from_corners(deck, arrays["COORD"], arrays["ZCORN"])
+        x, y, depth, thickness = from_corners(deck, arrays["COORD"], arrays["ZCORN"])
     else:
-        x, y, depth, thickness = _from_blocks(properties, arrays)
-    active = _active(properties, arrays).reshape(thickness.shape)
+        x, y, depth, thickness = _from_blocks(properties, arrays, stacked)
+    active = (_active(properties, arrays) & ~aquifer_cells(deck)).reshape(thickness.shape)
     if not active.any():
         raise InputError("the deck has no active cell", str(deck.path))
-    own = FOOT if deck.field_units else 1.0
-    unit = _length(arrays, "GRIDUNIT", own)
-    centres = np.stack([x[active], y[active], depth[active]], axis=1) * unit
+    centres = np.stack([x[active], y[active], depth[active]], axis=1)
     if not np.isfinite(centres).all():
         raise NoGrid("the deck's geometry is incomplete or holds a template, so its cells have no position")
-    map_unit = _length(arrays, "MAPUNITS", unit)
+    own = FOOT if deck.field_units else 1.0
+    unit = _length(arrays, "GRIDUNIT", own)
+    return Grid(
+        active, on_map(centres, arrays, own), thickness[active] * unit, own, _length(arrays, "MAPUNITS", unit)
+    )
+
+
+def on_map(centres: Array, arrays: dict[str, Array], metres_per_unit: float) -> Array:
+    """From the grid's own axes and unit to metres on the map."""
+    unit = _length(arrays, "GRIDUNIT", metres_per_unit)
+    centres = centres * unit
     # With GRIDUNIT ... MAP, the pillars already stand on the map.
     if "MAPAXES" in arrays and "MAP" not in texts(arrays.get("GRIDUNIT", []))[1:]:
-        centres[:, :2] = _on_map(centres[:, :2], arrays["MAPAXES"], map_unit)
-    return Grid(active, centres, thickness[active] * unit, own, map_unit)
+        centres[:, :2] = _turned(centres[:, :2], arrays["MAPAXES"], _length(arrays, "MAPUNITS", unit))
+    return centres
+
+
+def aquifer_cells(deck: Deck) -> Array:
+    """Those that numerical aquifers borrow. The simulator gives them rock and a depth that are made up."""
+    borrowed = np.zeros(deck.shape[::-1], bool)
+    for row in (row for keyword in deck.named("AQUNUM") for row in keyword.rows()):
+        i, j, k = (row.integer(item) for item in (2, 3, 4))
+        borrowed[k - 1 : k, j - 1 : j, i - 1 : i] = True
+    return borrowed.ravel()
 
 
 def geometry_arrays(deck: Deck) -> dict[str, Array]:
@@ -78,7 +96,7 @@ def _length(arrays: dict[str, Array], name: str, default: float) -> float:
     return LENGTHS.get(texts(arrays[name])[0].upper(), default) if name in arrays else default
 
 
-def _from_corners(deck: Deck, coord: Array, zcorn: Array) -> tuple[Array, ...]:
+def from_corners(deck: Deck, coord: Array, zcorn: Array) -> tuple[Array, ...]:
     nx, ny, nz = deck.shape
     pillars = np.asarray(coord, float).reshape(ny + 1, nx + 1, 2, 3)
     corners = np.asarray(zcorn, float).reshape(nz, 2, ny, 2, nx, 2)
@@ -92,7 +110,7 @@ def _from_corners(deck: Deck, coord: Array, zcorn: Array) -> tuple[Array, ...]:
     return xy[..., 0], xy[..., 1], faces.mean(axis=1), np.abs(faces[:, 1] - faces[:, 0])
 
 
-def _from_blocks(properties: Properties, arrays: dict[str, Array]) -> tuple[Array, ...]:
+def _from_blocks(properties: Properties, arrays: dict[str, Array], stacked: bool) -> tuple[Array, ...]:
     nx, ny, nz = properties.deck.shape
     dx, dy, dz, tops = (values.reshape(nz, ny, nx) for values in properties.final("DX", "DY", "DZ", "TOPS"))
     for name, sizes, axis in (("DXV", dx, 2), ("DYV", dy, 1), ("DZV", dz, 0)):
@@ -104,11 +122,24 @@ def _from_blocks(properties: Properties, arrays: dict[str, Array]) -> tuple[Arra
     for k in range(1, nz):
         for sizes in (dx, dy, dz):
             sizes[k] = np.where(np.isnan(sizes[k]), sizes[k - 1], sizes[k])
-        tops[k] = np.where(np.isnan(tops[k]), tops[k - 1] + dz[k - 1], tops[k])
-    return dx.cumsum(axis=2) - dx / 2, dy.cumsum(axis=1) - dy / 2, tops + dz / 2, dz
+        tops[k] = np.where(np.isnan(tops[k]) | stacked, tops[k - 1] + dz[k - 1], tops[k])
+    if not stacked or ((dx == dx[:1, :1]).all() and (dy == dy[:1, :, :1]).all()):
+        return dx.cumsum(axis=2) - dx / 2, dy.cumsum(axis=1) - dy / 2, tops + dz / 2, dz
+    corners = np.stack([tops, tops + dz], axis=1).repeat(2, axis=2).repeat(2, axis=3)
+    return from_corners(properties.deck, _pillars(dx, dy, dz, tops), corners)
 
 
-def _on_map(points: Array, mapaxes: Array, unit: float) -> Array:
+def _pillars(dx: Array, dy: Array, dz: Array, tops: Array) -> Array:
+    """Flow's COORD for uneven blocks: a pillar joins a corner of the top layer to one of the bottom."""
+    ends = []
+    for k, depth in ((0, tops[0]), (-1, tops[0] + dz.sum(axis=0))):
+        x = np.pad(np.pad(dx[k].cumsum(axis=1), ((0, 0), (1, 0))), ((0, 1), (0, 0)), "edge")
+        y = np.pad(np.pad(dy[k].cumsum(axis=0), ((1, 0), (0, 0))), ((0, 0), (0, 1)), "edge")
+        ends += [x, y, np.pad(depth, (0, 1), "edge")]
+    return np.stack(ends, axis=-1)
+
+
+def _turned(points: Array, mapaxes: Array, unit: float) -> Array:
     on_y, origin, on_x = np.asarray(mapaxes, float).reshape(3, 2)
     axes = np.array([on_x - origin, on_y - origin])
     lengths = np.linalg.norm(axes, axis=1, keepdims=True)

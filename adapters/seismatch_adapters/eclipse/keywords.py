@@ -24,7 +24,25 @@ ONE_RECORD |= {"RPTGRID", "RPTPROPS", "RPTREGS"}
 # Their records end with an empty one.
 LISTS = {"PATHS", "DATES", "WELSPECS", "COMPDAT", "WCONHIST", "WCONINJH", "WCONPROD", "WCONINJE", "WELOPEN"}
 LISTS |= {"WEFAC", "GEFAC", "GRUPTREE", "WLIST", "FAULTS", "MULTFLT", "MULTREGT", "ACTIONX", "UDQ"}
+LISTS |= {
+    "WELSPECL",
+    "COMPDATL",
+    "COMPDATM",
+    "COMPLUMP",
+    "WELTARG",
+    "WTMULT",
+    "WPIMULT",
+    "WECON",
+    "WTEST",
+    "WELPI",
+}
+LISTS |= {"GCONPROD", "GCONINJE", "GECON", "WGRUPCON", "WELSEGS", "COMPSEGS", "WSEGVALV", "WTRACER", "AQUCON"}
 LISTS |= BOX_EDITS | REGION_EDITS
+
+ACTIONS = ("ACTIONX", "ACTION", "ACTIONW", "ACTIONG", "ACTIONR", "DELAYACT")
+LOCAL_GRIDS = ("CARFIN", "RADFIN", "RADFIN4", "REFINE")
+NAME_LENGTH = 8
+"""Simulators cut names to this length: Eclipse all of them, and Flow those of faults and in its output."""
 
 UNSUPPORTED = {
     "RESTART": "a restarted run would start every member from one state; use the deck of the whole history",

@@ -2,24 +2,63 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from math import prod
 from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, Series, SimulationError, format_time
+from seismatch.api import Array, SimulationError, StudyError, format_time
 from seismatch_adapters.eclipse.arrays import read_arrays, texts
 from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.keywords import NAME_LENGTH
 from seismatch_adapters.eclipse.states import DYNAMIC, STATIC, cell_states
 from seismatch_adapters.eclipse.timeline import DAY, Timeline
-from seismatch_adapters.eclipse.vectors import Vector
+from seismatch_adapters.eclipse.vectors import COMPLETION, Vector
 
 # The suffixes of each kind of file: unified and split, then the same when formatted.
 SUFFIXES = {
     "summary": ("UNSMRY", "S", "FUNSMRY", "A"),
     "restart": ("UNRST", "X", "FUNRST", "F"),
 }
+
+
+Label = tuple[str, str, int]
+"""A vector's mnemonic, name and number in an SMSPEC file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """One row for each time step."""
+
+    seconds: Array
+    """From the start."""
+    last_rows: Array
+    """The row that ends each report step."""
+    table: Array
+    columns: Mapping[Label, list[int]]
+    units: Mapping[str, str]
+    shape: tuple[int, int, int]
+
+    @property
+    def report_steps(self) -> Array:
+        return np.searchsorted(self.last_rows, np.arange(len(self.seconds)))
+
+    def column(self, vector: Vector, rank: int = 0, namesakes: int = 1) -> Array | None:
+        """None if the run did not write it. `rank` is its place among those whose names start alike."""
+        name, number = "" if vector.kind == "B" else vector.name, vector.number(self.shape)
+        if len(name) > NAME_LENGTH and (whole := self.columns.get((vector.mnemonic, name, number))):
+            return self.table[:, whole[0]]
+        if not (found := self.columns.get((vector.mnemonic, name[:NAME_LENGTH], number))):
+            return None
+        if namesakes > 1 and len(found) != namesakes:
+            message = f"the output does not tell {vector} from others that start with {name[:NAME_LENGTH]}"
+            raise StudyError(f"{message}. Rename one of them")
+        return self.table[:, found[rank]]
+
+    def is_rate(self, vector: Vector) -> bool:
+        return "/DAY" in self.units.get(vector.mnemonic, "").upper()
 
 
 @dataclass(frozen=True)
@@ -30,34 +69,34 @@ class Output:
     """The deck that was run, without its suffix."""
     deck: Deck
 
-    def series(self, vectors: Mapping[str, Vector], times: Mapping[str, Array]) -> dict[str, Series]:
-        """Each vector that the run wrote, at the report times and at the times asked for."""
-        timeline = Timeline.of(self.deck)
-        columns = self._columns()
-        seconds, table = self._table(timeline, columns["TIME", "", 0])
-        series = {}
-        for key, vector in vectors.items():
-            name, number = vector.name if vector.kind in "WGC" else "", vector.number(self.deck.shape)
-            column = columns.get((vector.mnemonic, name, number))
-            # Some programs cut names to eight letters, which serves as long as they stay distinct.
-            if column is None and not any(
-                v.name != name and v.name[:8] == name[:8] for v in vectors.values()
-            ):
-                column = columns.get((vector.mnemonic, name[:8], number))
-            if vector.mnemonic == "BPR" and (column is None or not table[:, column].any()):
-                raise SimulationError(f"the cell of {key} is inactive in this run", retry=False)
-            if column is None:
-                continue
-            wanted = np.union1d(timeline.times, times.get(key, timeline.times))
-            wanted = wanted[(wanted > timeline.start) & (wanted <= timeline.times[-1])]
-            series[key] = Series(
-                wanted, sample(vector, seconds, table[:, column], timeline.seconds_to(wanted))
-            )
-        return series
+    @cached_property
+    def summary(self) -> Summary:
+        columns, units = self._labels()
+        seconds, last_rows, table = self._table(Timeline.of(self.deck), columns["TIME", "", 0][0])
+        return Summary(seconds, last_rows, table, columns, units, self.deck.shape)
+
+    @cached_property
+    def depths(self) -> Array:
+        """In the deck's unit, for every cell of the box."""
+        return self._in_box(self.arrays("INIT", {"DEPTH"}), "DEPTH")
+
+    def initial_pressure(self, cell: int) -> float:
+        return float(self._initial_pressures[cell])
+
+    @cached_property
+    def _initial_pressures(self) -> Array:
+        return self._in_box(self._restarts(np.array([Timeline.of(self.deck).start]))[0], "PRESSURE")
+
+    def _in_box(self, arrays: Mapping[str, Array], name: str) -> Array:
+        if len(arrays.get(name, ())) != self.active_cells.sum():
+            raise SimulationError(f"the output has no {name} for each of the run's cells")
+        values = np.full(len(self.active_cells), np.nan)
+        values[self.active_cells] = arrays[name]
+        return values
 
     def states(self, times: Array, study_cells: Array) -> tuple[dict[str, Array], Array]:
         """In SI units, and which of the study's cells were active in this run."""
-        own = self.active_cells()
+        own = self.active_cells
         if own.shape != study_cells.shape or not (active := own[study_cells]).any():
             raise SimulationError("the grid in the output is not the deck's")
         cells = np.flatnonzero(own & study_cells)
@@ -72,6 +111,7 @@ class Output:
         source = (np.cumsum(active) - 1).clip(0)
         return {name: values[..., source] for name, values in states.items()}, active
 
+    @cached_property
     def active_cells(self) -> Array:
         """For every cell of the box."""
         actnum = self.arrays("EGRID", {"ACTNUM"}).get("ACTNUM")
@@ -95,19 +135,25 @@ class Output:
                 return
         raise SimulationError(f"the run wrote no {kind} file")
 
-    def _columns(self) -> dict[tuple[str, str, int], int]:
-        spec = dict(self._read("SMSPEC", {"KEYWORDS", "WGNAMES", "NAMES", "NUMS"}))
+    def _labels(self) -> tuple[dict[Label, list[int]], dict[str, str]]:
+        """The columns under each label, and the unit of each mnemonic."""
+        spec = dict(self._read("SMSPEC", {"KEYWORDS", "WGNAMES", "NAMES", "NUMS", "UNITS"}))
         mnemonics = texts(spec.get("KEYWORDS", []))
         names = texts(spec["NAMES"] if "NAMES" in spec else spec.get("WGNAMES", []))
         numbers = spec.get("NUMS", np.zeros(len(names), int)).tolist()
         if "TIME" not in mnemonics or not len(mnemonics) == len(names) == len(numbers):
             raise SimulationError("the SMSPEC file is damaged or cut short")
-        return {
-            (mnemonic, name if mnemonic[:1] in "WGC" else "", number if mnemonic[:1] in "RBC" else 0): column
-            for column, (mnemonic, name, number) in enumerate(zip(mnemonics, names, numbers, strict=True))
-        }
+        columns: dict[Label, list[int]] = {}
+        for column, (mnemonic, name, number) in enumerate(zip(mnemonics, names, numbers, strict=True)):
+            if completion := COMPLETION.fullmatch(mnemonic):
+                label = completion[1], name, int(completion[2] or number)
+            else:
+                kind = mnemonic[:1]
+                label = mnemonic, name if kind in "WGCS" else "", number if kind in "RBCSA" else 0
+            columns.setdefault(label, []).append(column)
+        return columns, dict(zip(mnemonics, texts(spec.get("UNITS", [])), strict=False))
 
-    def _table(self, timeline: Timeline, time_column: int) -> tuple[Array, Array]:
+    def _table(self, timeline: Timeline, time_column: int) -> tuple[Array, Array, Array]:
         """Seconds from the start and values of each time step. Report steps get their exact times."""
         rows: list[Array] = []
         ends = set()
@@ -136,7 +182,7 @@ class Output:
         step = np.searchsorted(last_rows, np.arange(len(rows)))
         seconds = np.clip(seconds, np.append(0, exact)[step] + 1e-3, exact[step] - 1e-3)
         seconds[last_rows] = exact
-        return np.maximum.accumulate(seconds), table
+        return np.maximum.accumulate(seconds), np.array(last_rows), table
 
     def _restarts(self, times: Array) -> list[dict[str, Array]]:
         reports: list[dict[str, Array]] = []
@@ -144,7 +190,7 @@ class Output:
             if name == "DOUBHEAD":
                 reports.append({})
             if reports:
-                reports[-1][name] = array
+                reports[-1].setdefault(name, array)
         found = np.array([np.inf] + [report["DOUBHEAD"][0] * DAY for report in reports])
         chosen = []
         for time, seconds in zip(times, Timeline.of(self.deck).seconds_to(times), strict=True):
@@ -158,15 +204,3 @@ class Output:
 def _slack(seconds: Array) -> Array:
     """How far off a time in single precision may be."""
     return 2 + 3e-7 * seconds
-
-
-def sample(vector: Vector, seconds: Array, values: Array, wanted: Array) -> Array:
-    """A rate holds from the end of one time step to the end of the next. Others change linearly."""
-    step = np.searchsorted(seconds, wanted)
-    if vector.is_rate:
-        return values[step]
-    seconds, values = np.append(0, seconds), np.append(0 if vector.is_total else values[0], values)
-    between = np.interp(wanted, seconds, values)
-    before, after = values[step], values[step + 1]
-    # A shut well reports 0, which is no pressure to interpolate from.
-    return np.where(vector.is_well_pressure & (before * after == 0), after, between)

@@ -4,45 +4,54 @@ import os
 import platform
 import re
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import pairwise
+from math import prod
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveInt
 
 from seismatch.api import InputError, Inputs, Request, SimulationError, StudyError
+from seismatch_adapters.eclipse.agreement import differences
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.simulator import DeckSimulator
+from seismatch_adapters.eclipse.edits import RENAME
+from seismatch_adapters.eclipse.flat_file import Origins
+from seismatch_adapters.eclipse.flow_physics import (
+    GET_FLOW,
+    WHEEL_SIMULATORS,
+    flow_faults,
+    with_one_temperature,
+)
+from seismatch_adapters.eclipse.keywords import NAME_LENGTH
+from seismatch_adapters.eclipse.output import Output
+from seismatch_adapters.eclipse.processes import answer, complaint, run_program, try_program
+from seismatch_adapters.eclipse.reporting import with_reports
+from seismatch_adapters.eclipse.series import Responses
+from seismatch_adapters.eclipse.simulator import DISAGREES, DeckSimulator
+from seismatch_adapters.eclipse.stopping import with_zero_rates
+from seismatch_adapters.eclipse.wheel import DRY_RUN
 
 Command = str | Annotated[list[str], Field(min_length=1)]
 
 WHEEL = "wheel"
-WHEEL_SIMULATORS = {
-    frozenset({"OIL", "WATER", "GAS"}): "BlackOilSimulator",
-    frozenset({"WATER", "GAS"}): "GasWaterSimulator",
-}
-GET_FLOW = (
-    "On Debian or Ubuntu, `apt install libopm-simulators-bin` gives the `flow` program; for other systems "
-    "see opm-project.org. Put it on PATH, or name it with `program`"
-)
 REPORT_TAIL_LINES = 40
 OWN_RESTART = "--enable-opm-rst-file"
-VERSION_SECONDS = 60
-# Open MPI would start a daemon for each run, and runs that start together can collide there.
-ONE_PROCESS = {"OMPI_MCA_ess_singleton_isolated": "1"}
+LAST_TO_KEEP_WELLS_STOPPED = 2022
+MOST_TRIED_CELLS = 100_000
+"""Flow takes more than some seconds to read a larger deck, and `check` may run on a small machine."""
 
 
 class Flow(DeckSimulator):
     """OPM Flow on a copy of an Eclipse deck."""
 
     binary_fields: ClassVar[bool] = True
+    stacks_layers: ClassVar[bool] = True
 
     program: Command | None = None
     """A path, a command such as `[mpirun, -np, "4", flow]`, or `wheel` for the Flow that pip installs.
@@ -54,16 +63,46 @@ class Flow(DeckSimulator):
 
     def check(self, inputs: Inputs, request: Request) -> None:
         super().check(inputs, request)
-        self._command(self.describe().deck)
+        program, whole = self._program(), self._continued(self._history)
+        deck, placement = self._member(whole, inputs, self._active())
+        decks = [deck, *whole.alternatives()]
+        if faults := dict.fromkeys(
+            fault for each in decks for fault in flow_faults(each, not program, self._year)
+        ):
+            raise InputError(faults)
+        # A launcher or a script may need a cluster's node, so only Flow itself is started here.
+        if prod(deck.shape) <= MOST_TRIED_CELLS and (not program or _is_flow_itself(program)):
+            deck = with_reports(deck, Responses(deck, request.series).requests(), request.state_times)
+            with tempfile.TemporaryDirectory() as folder:
+                self._try(deck, self._write(Path(folder), deck, placement))
+
+    def _try(self, deck: Deck, file: Path) -> None:
+        """Lets Flow read the deck and set up its model, with no time step."""
+        options = [each for each in self.arguments if not each.startswith("--output-dir")]
+        if (
+            log := try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
+        ) is not None:
+            message, place = complaint(log, Origins(deck, file))
+            raise InputError(f"{self.version() or 'Flow'} cannot run this deck: {message}", place)
+        with suppress(SimulationError):
+            for difference in differences(
+                Output(file.with_suffix(""), deck), self._active(), self._centres()
+            ):
+                raise InputError(f"{DISAGREES} {difference}", str(self.deck))
+
+    def adapted(self, deck: Deck) -> Deck:
+        deck = with_one_temperature(deck)
+        stopped = with_zero_rates(deck)
+        return deck if stopped is deck or 0 < self._year() <= LAST_TO_KEEP_WELLS_STOPPED else stopped
 
     def execute(self, deck: Deck, file: Path) -> None:
-        environment = {"OMP_NUM_THREADS": str(self.threads), **ONE_PROCESS}
         with _on_this_node():
             command = self._command(deck)
         # Without it, Flow 2022.10 leaves the densities out of its restart files.
         stated = any(argument.startswith(OWN_RESTART) for argument in (*command, *self.arguments))
         options = [] if stated or not deck.has("RPTRST") else [f"{OWN_RESTART}=true"]
-        _run("Flow", [*command, file.name, *self.arguments, *options], file.parent, environment)
+        command = [*command, file.name, *self.arguments, *options]
+        run_program("Flow", command, file.parent, {"OMP_NUM_THREADS": str(self.threads)}, Origins(deck, file))
 
     def version(self) -> str:
         try:
@@ -74,13 +113,16 @@ class Flow(DeckSimulator):
             f"opm-simulators {metadata.version('opm-simulators')}" if command is None else _version(command)
         )
 
+    def _year(self) -> int:
+        """Of its release, or 0 if it does not tell."""
+        found = re.search(r"\b(20\d\d)\.", self.version())
+        return int(found[1]) if found else 0
+
     def _command(self, deck: Deck) -> list[str]:
         if command := self._program():
             return command
-        if deck.phases not in WHEEL_SIMULATORS:
-            phases = "-".join(sorted(deck.phases)).lower()
-            message = f"the Flow that pip installs cannot run this {phases} deck. {GET_FLOW}"
-            raise InputError(message, setting="program")
+        if faults := list(flow_faults(deck, True, self._year)):
+            raise InputError(faults)
         return [
             sys.executable,
             "-P",
@@ -108,12 +150,17 @@ class Eclipse(DeckSimulator):
     def check(self, inputs: Inputs, request: Request) -> None:
         super().check(inputs, request)
         self._command()
+        schedule = self.describe().schedule
+        for names in (list(schedule.wells), schedule.names.groups()):
+            for one, other in pairwise(sorted(names)):
+                if one[:NAME_LENGTH] == other[:NAME_LENGTH]:
+                    raise InputError(f"{one} and {other} are one to Eclipse, {RENAME}", str(self.deck))
 
     def execute(self, deck: Deck, file: Path) -> None:
         with _on_this_node():
             command = self._command()
         try:
-            _run("Eclipse", [*command, file.name], file.parent, {})
+            run_program("Eclipse", [*command, file.name], file.parent, {}, Origins(deck, file))
         finally:
             # Eclipse explains a failure in its report, and may still exit with 0.
             if (report := file.with_suffix(".PRT")).exists():
@@ -124,7 +171,7 @@ class Eclipse(DeckSimulator):
         with suppress(InputError):
             program, *arguments = self._command()
             if Path(program).stem == "eclrun" and not {"-v", "--version"} & set(arguments):
-                return _answer([program, "--report-versions", *arguments[-1:]]).strip()
+                return answer([program, "--report-versions", *arguments[-1:]]).strip()
         return ""
 
     def _command(self) -> list[str]:
@@ -157,30 +204,11 @@ def _version(command: list[str]) -> str:
     found = (
         None
         if own is None
-        else re.search(r"^flow\S* \S.*", _answer([command[own], "--version"]), re.MULTILINE)
+        else re.search(r"^flow\S* \S.*", answer([command[own], "--version"]), re.MULTILINE)
     )
     return found[0].strip() if found else ""
 
 
-def _answer(command: list[str]) -> str:
-    with tempfile.TemporaryDirectory() as folder, suppress(OSError, subprocess.SubprocessError):
-        return subprocess.check_output(
-            command,
-            cwd=folder,
-            env=os.environ | ONE_PROCESS,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            errors="replace",
-            timeout=VERSION_SECONDS,
-        )
-    return ""
-
-
-def _run(name: str, command: list[str], folder: Path, environment: Mapping[str, str]) -> None:
-    sys.stdout.flush()
-    status = subprocess.call(command, cwd=folder, env={**os.environ, **environment}, stdin=subprocess.DEVNULL)
-    if status < 0:
-        raise SimulationError(f"{name} was ended by a signal ({signal.strsignal(-status)})")
-    if status:
-        raise SimulationError(f"{name} exited with status {status}")
+def _is_flow_itself(command: list[str]) -> bool:
+    with Path(command[0]).open("rb") as file:
+        return Path(command[0]).name.startswith("flow") and file.read(2) != b"#!"

@@ -1,7 +1,7 @@
 """Cell arrays as the deck builds them: every keyword that sets or changes one, in order."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 
@@ -10,12 +10,16 @@ import numpy as np
 from seismatch.api import Array, InputError
 from seismatch_adapters.eclipse.arrays import read_input_arrays
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.keywords import BOX_EDITS, REGION_EDITS, SECTIONS, home_section
+from seismatch_adapters.eclipse.keywords import BOX_EDITS, LOCAL_GRIDS, REGION_EDITS, SECTIONS, home_section
 from seismatch_adapters.eclipse.syntax import Keyword, Record, placeholders
 
 Box = tuple[int, ...]
 """i1, i2, j1, j2, k1, k2: from 1, ends included."""
 
+COPIED_DOWN = ("PORO", "PERMX", "PERMY", "PERMZ")
+"""Where the deck gives these for the top layer only, the cells below take that value."""
+UNKNOWN = "UNKNOWN"
+"""The equation of an operation whose cells a template chooses."""
 REGION_SETS = {"M": "MULTNUM", "F": "FLUXNUM", "O": "OPERNUM"}
 SCALAR_EQUATIONS = {"EQUALS": "SET", "EQUALREG": "SET", "ADD": "ADDX", "ADDREG": "ADDX"}
 SCALAR_EQUATIONS |= {"MULTIPLY": "MULTX", "MULTIREG": "MULTX", "MINVALUE": "MINLIM", "MAXVALUE": "MAXLIM"}
@@ -77,18 +81,23 @@ class Properties:
         self.boxes: list[Box] = []
         """The box in force before each keyword."""
         self.operations: list[Operation] = []
-        box = self.whole
+        self.incomplete: set[Operation] = set()
+        """Those found so far that leave layers to be copied down."""
+        box, local, templated = self.whole, False, False
         for position, keyword in enumerate(deck.keywords):
             self.boxes.append(box)
-            if keyword.name == "ENDBOX" or keyword.name in SECTIONS:
-                box = self.whole
+            if keyword.name in ("ENDBOX", "ENDFIN", *LOCAL_GRIDS, *SECTIONS):
+                box, templated = self.whole, False
+                local = keyword.name in LOCAL_GRIDS or (local and keyword.name == "ENDBOX")
+            elif local or keyword.section not in SECTIONS[1:6]:
+                continue
             elif keyword.name == "BOX":
-                box = self.box_in(keyword.first(), 1, box)
-            elif keyword.section in SECTIONS[1:6]:
+                box, templated = self.box_in(keyword.first(), 1, box), bool(placeholders(keyword))
+            else:
                 for operation in self._operations(position, keyword, box):
                     # In EDIT a multiplier acts on top of the one from GRID.
                     if not (keyword.section == "EDIT" and operation.target.startswith("MULT")):
-                        self.operations.append(operation)
+                        self.operations.append(_unknown(operation) if templated else operation)
 
     def replay(self, names: Iterable[str], arrays: dict[str, Array]) -> Iterator[tuple[Operation, Array]]:
         """Builds these arrays in `arrays`, and pauses after each operation with the cells that it wrote."""
@@ -107,14 +116,26 @@ class Properties:
             pass
         return [arrays[name] for name in names]
 
+    def derived(self, name: str, sources: Collection[str]) -> Array:
+        """The cells in which the deck computes an array from one of these others."""
+        size = prod(self.deck.shape)
+        follows = {source: np.ones(size, bool) for source in sources}
+        for operation, cells in self.replay([name], {}):
+            if operation.target not in sources:
+                own = follows.setdefault(operation.target, np.zeros(size, bool))
+                inherited = follows[operation.source][cells] if operation.source in follows else False
+                own[cells] = inherited | (own[cells] & (not operation.assigns))
+        return follows.get(name, np.zeros(size, bool))
+
     def cells(self, box: Box) -> Array:
         nx, ny, _ = self.deck.shape
         i, j, k = (np.arange(box[axis] - 1, box[axis + 1]) for axis in (0, 2, 4))
         return ((k[:, None, None] * ny + j[:, None]) * nx + i).ravel()
 
     def box_in(self, record: Record, item: int, current: Box) -> Box:
-        given = [record.integer(item + n, 0) for n in range(6)]
-        if max(given) <= 0:
+        items = range(item, item + 6)
+        given = [0 if record.has_template(n) else record.integer(n, 0) for n in items]
+        if max(given) <= 0 and not record.has_template(*items):
             return current
         box = tuple(own if own > 0 else whole for own, whole in zip(given, self.whole, strict=True))
         if not all(box[n] <= box[n + 1] <= self.whole[n + 1] for n in (0, 2, 4)):
@@ -144,7 +165,29 @@ class Properties:
             source = arrays.get(operation.source, target)
             with np.errstate(all="ignore"):
                 target[cells] = equation(target[cells], source[cells], *operation.constants)
+        if operation.target in COPIED_DOWN and operation.box[4] == 1 and not operation.source:
+            return (
+                np.union1d(cells, below)
+                if len(below := self._copied_down(operation, target, cells))
+                else cells
+            )
         return cells
+
+    def _copied_down(self, operation: Operation, values: Array, cells: Array) -> Array:
+        """Fills the cells beneath these that nothing else assigns, and returns them."""
+        if not np.isnan(values).any() or placeholders(self.deck.keywords[operation.position]):
+            return cells[:0]
+        nx, ny, nz = self.deck.shape
+        unset = np.isnan(values)
+        for other in self.operations:
+            if other.target == operation.target and other.assigns and other is not operation:
+                unset[self.cells(other.box)] = False
+        top = cells[(cells < nx * ny) & ~np.isnan(values[cells])]
+        below = (top + nx * ny * np.arange(1, nz)[:, None]).ravel()
+        if len(below := below[unset[below]]):
+            values[below] = values[below % (nx * ny)]
+            self.incomplete.add(operation)
+        return below
 
     def _listed(self, operation: Operation, values: Array, size: int) -> Array:
         """Layers that are left out repeat the last one given, or for TOPS lie below it."""
@@ -155,6 +198,7 @@ class Properties:
             raise InputError(
                 f"{operation.target} has {len(values):,} values for {size:,} cells", operation.place
             )
+        self.incomplete.add(operation)
         rest = np.full(layer, np.nan) if operation.target == "TOPS" else values[-layer:]
         return np.concatenate([values, np.tile(rest, (size - len(values)) // layer)])
 
@@ -168,18 +212,32 @@ class Properties:
                     yield Operation(position, target, box, keyword.place, _constant(values))
         elif name in BOX_EDITS:
             item = {"OPERATE": 2, "COPYBOX": 8}.get(name, 3)
+            templated = False
             for row in keyword.rows():
+                items = range(item, item + 6)
+                templated = row.has_template(*items) or (templated and not any(map(row.text, items)))
                 box = self.box_in(row, item, box)
-                yield _edit(position, name, row.changed(item, *map(str, box)), box, None)
+                operation = _edit(
+                    position, name, row if templated else row.changed(item, *map(str, box)), box, None
+                )
+                yield _unknown(operation) if templated else operation
         elif name in REGION_EDITS:
             options = self.deck.last("GRIDOPTS")
             usual = "M" if options and options.first().integer(2, 0) else "F"
             for row in keyword.rows():
+                if row.has_template(2 if name == "OPERATER" else 3):
+                    yield _unknown(_edit(position, name, row, self.whole, None))
+                    continue
                 if name == "OPERATER":
                     region = row.word(7, "OPERNUM"), row.integer(2)
                 else:
                     region = REGION_SETS.get(row.word(4, usual)[:1], "MULTNUM"), row.integer(3)
                 yield _edit(position, name, row, self.whole, region)
+
+
+def _unknown(operation: Operation) -> Operation:
+    """It changes some of the cells in its box, and only a member's deck says which."""
+    return replace(operation, values=None, equation=UNKNOWN, source=operation.target)
 
 
 def _constant(values: Array) -> Callable[[int], Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seismatch.api import Array
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.keywords import REPORTS
+from seismatch_adapters.eclipse.keywords import ACTIONS, REPORTS
 from seismatch_adapters.eclipse.syntax import Keyword, Record, written
 from seismatch_adapters.eclipse.timeline import DAY, Timeline, date_record
 from seismatch_adapters.eclipse.vectors import Vector
@@ -23,7 +23,7 @@ def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> D
     arrays = "'DEN' 'TEMP'" if deck.is_thermal else "'DEN'"
     steps = _steps(timeline, surveys, arrays)
     # Actions and user-defined quantities may read any vector that the deck asks for.
-    own_vectors = deck.has("ACTIONX", "UDQ", "ACTION", "ACTIONW", "ACTIONG", "ACTIONR")
+    own_vectors = deck.has("UDQ", *ACTIONS)
     keywords = []
     for position, keyword in enumerate(deck.keywords):
         if keyword.name == "SUMMARY" or (keyword.name == "SCHEDULE" and not deck.has("SUMMARY")):
@@ -45,16 +45,17 @@ def with_reports(deck: Deck, vectors: Iterable[Vector], state_times: Array) -> D
 
 
 def _summary(vectors: Iterable[Vector]) -> Iterator[Keyword]:
-    entries: dict[str, dict[Record, None]] = defaultdict(dict)
+    by_mnemonic: dict[str, list[Vector]] = defaultdict(list)
     # With no vector at all there would be no summary file to show how far the run came.
     for vector in (Vector("FPR"), *vectors):
-        entries[vector.mnemonic][vector.entry()] = None
+        by_mnemonic[vector.mnemonic].append(vector)
     yield Keyword.of("SUMMARY", section="SUMMARY")
-    for mnemonic, records in entries.items():
+    for mnemonic, own in by_mnemonic.items():
+        records = list(dict.fromkeys(vector.entry() for vector in own))
         lines: list[object] = []
-        if mnemonic[0] in "BC":
+        if own[0].has_own_record:
             lines = [*records, "/"]
-        elif mnemonic[0] in "WGR":
+        elif records[0].items:
             lines = [Record(tuple(record.items[0] for record in records))]
         yield Keyword.of(mnemonic, *lines, section="SUMMARY")
 

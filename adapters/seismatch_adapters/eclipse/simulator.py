@@ -1,9 +1,10 @@
 """What every simulator of Eclipse decks shares: one member's deck in, its results out."""
 
+import json
 import re
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -20,60 +21,62 @@ from seismatch.api import (
     Request,
     Result,
     Run,
-    Settings,
     Simulator,
+    StudyError,
 )
+from seismatch_adapters.eclipse.agreement import differences, history_differences, history_vectors
 from seismatch_adapters.eclipse.arrays import write_array
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.edits import Edit, KeywordName
-from seismatch_adapters.eclipse.fields import Placement, Winner, buried_templates, define, field_faults
+from seismatch_adapters.eclipse.dependents import Following, followers
+from seismatch_adapters.eclipse.edits import RENAME, Edit, KeywordName, names_fault
+from seismatch_adapters.eclipse.effects import why_no_effect
+from seismatch_adapters.eclipse.fields import (
+    Placement,
+    Winner,
+    buried_templates,
+    field_faults,
+    is_region,
+    with_layers_copied_down,
+)
+from seismatch_adapters.eclipse.flat_file import write_flat
 from seismatch_adapters.eclipse.model import DeckModel
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.properties import Properties
 from seismatch_adapters.eclipse.reporting import with_reports
+from seismatch_adapters.eclipse.series import Responses
 from seismatch_adapters.eclipse.syntax import filled, placeholders
 from seismatch_adapters.eclipse.timeline import Timeline
 from seismatch_adapters.eclipse.vectors import Vector
 from seismatch_adapters.eclipse.wells import Wells
 
-DECK, CELLS = "deck.json", "active.npy"
+DECK, CELLS, CENTRES, HISTORIES = "deck.json", "active.npy", "centres.npy", "histories.json"
+DISAGREES = "the simulator reads the deck otherwise than seismatch does, so results would be wrong. It has"
 FIELD_VECTORS = ("FOPR", "FWPR", "FGPR", "FOPT", "FWPT", "FGPT", "FWIR", "FGIR", "FPR")
 WELL_VECTORS = ("WOPR", "WWPR", "WGPR", "WWIR", "WGIR", "WBHP")
-
-
-class Dependent(Settings):
-    """A cell property that follows a field."""
-
-    follows: KeywordName
-    """The field."""
-    factor: float | str | None = None
-    """A number or a scalar's name. By default each cell keeps the ratio that it has in the deck."""
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _following(value: Any) -> Any:
-    return {"follows": value} if isinstance(value, str) else value
-
-
 Edits = Annotated[
     list[Edit], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=Edit | list[Edit])
 ]
-Following = Annotated[Dependent, BeforeValidator(_following, json_schema_input_type=str | Dependent)]
 
 
 class DeckSimulator(Simulator):
     operational: ClassVar[frozenset[str]] = frozenset({"keep_output"})
     binary_fields: ClassVar[bool] = False
+    stacks_layers: ClassVar[bool] = False
+    """Whether the program lays each layer of blocks right on the next, whatever TOPS says."""
 
     deck: InputFile
     """The .DATA file. It and its includes are only read."""
     edits: dict[str, Edits] = {}
     """For each scalar that has no `<NAME>` in the deck, the place or the list of places where it goes."""
     dependents: dict[KeywordName, Following] = {}
-    """Properties that follow a field where the deck does not derive them, such as `{PERMY: PERMX}`."""
+    """Properties that follow a field where the deck does not derive them, such as `{NTG: PORO}`.
+    PERMY and PERMZ follow a PERMX field unless they are given `none`."""
     overwritten: dict[KeywordName, Winner] = {}
     """For a field that later keywords of the deck overwrite in some cells, which of the two holds there."""
     forecast: InputFile | None = None
@@ -89,6 +92,10 @@ class DeckSimulator(Simulator):
         """A subclass may change the deck here, before anything else sees it."""
         return Deck.read(self.deck)
 
+    def adapted(self, deck: Deck) -> Deck:
+        """A member's deck, with what this program needs in order to do as the deck says."""
+        return deck
+
     @cached_property
     def _history(self) -> Deck:
         return self.read_deck()
@@ -98,7 +105,7 @@ class DeckSimulator(Simulator):
 
     @cached_property
     def _model(self) -> DeckModel:
-        return DeckModel(self._continued(self._history), self.edits, self.overwritten)
+        return DeckModel(self._continued(self._history), self.edits, self.overwritten, self.stacks_layers)
 
     def describe(self) -> DeckModel:
         return self._model
@@ -111,36 +118,64 @@ class DeckSimulator(Simulator):
         return self.model_validate(settings, context={"case": self.case_folder})
 
     def check(self, inputs: Inputs, request: Request) -> None:
-        model = self._model
-        scalars = _scalars(inputs)
-        templates = [found for keyword in model.deck.keywords for found in placeholders(keyword)]
+        whole, scalars = self._continued(self._history), _scalars(inputs)
+        templates = [found for keyword in whole.keywords for found in placeholders(keyword)]
         known = ", ".join(list(scalars)[:10]) or "none"
         faults = [
             Fault(f"<{name}> is no scalar parameter; the case has {known}", place)
             for name, place in templates
             if name not in scalars
         ]
-        factors = {_factor_name(dependent) for dependent in self.dependents.values()} - {""}
+        factors = {dependent.factor_name for dependent in self.dependents.values() if dependent} - {""}
         for name in sorted(scalars.keys() - {name for name, _ in templates} - self.edits.keys() - factors):
             advice = f"write <{name}> in the deck, or say where it goes under `edits`"
             faults.append(Fault(f"the parameter {name} reaches no file: {advice}"))
-        if faults := faults or list(self._field_faults(inputs)):
+        faults = faults or list(self._field_faults(inputs))
+        if faults := faults or list(self._scalar_faults(whole, inputs, factors)):
             raise InputError(faults)
 
+    def _scalar_faults(self, whole: Deck, inputs: Inputs, factors: set[str]) -> Iterator[Fault]:
+        """A scalar must make a difference to what the simulator uses, for one of a few other values."""
+        scalars, grid = _scalars(inputs), self._model.grid
+        chosen = whole.chosen(scalars)
+        deck = self._with_scalars(chosen, scalars)
+        active = grid.active.ravel() if grid else np.ones(np.prod(deck.shape), bool)
+        accepted = [name for name, winner in self.overwritten.items() if winner == "deck"]
+        yield from _merged_faults(chosen)
+        templated = {name for keyword in chosen.keywords for name, _ in placeholders(keyword)}
+        for name in sorted(
+            (templated | self.edits.keys()) & scalars.keys() - whole.choosing_scalars - factors
+        ):
+            value = scalars[name]
+            for other in (1.01 * value + 0.01, 0.1 * value - 0.01, 10 * value + 1):
+                try:
+                    changed = self._with_scalars(chosen, scalars | {name: other})
+                    reason = why_no_effect(deck, changed, active, accepted)
+                except InputError:
+                    # It stands where only some values fit, such as in a box.
+                    reason = None
+                if not reason:
+                    break
+            if reason:
+                setting = f"edits.{name}" if name in self.edits else ""
+                yield Fault(f"the parameter {name} has no effect: {reason[0]}", reason[1], setting)
+
     def _field_faults(self, inputs: Inputs) -> Iterator[Fault]:
-        deck = self._with_scalars(self._model.deck, inputs)
+        deck = self._completed(self._continued(self._history), inputs)
         names = {name.upper() for name in inputs.keys() - _scalars(inputs).keys()}
         # The true run of a twin may have no fields.
         if not names:
             return
         for name, dependent in self.dependents.items():
-            if dependent.follows not in names or name in names:
+            if dependent and (dependent.follows not in names or name in names):
                 message = f"{dependent.follows} must be a field of the case, and {name} must not"
                 raise InputError(message, setting=f"dependents.{name}")
-            if (factor := _factor_name(dependent)) and factor not in _scalars(inputs):
+            if dependent and (factor := dependent.factor_name) and factor not in _scalars(inputs):
                 raise InputError(f"the factor {factor} is no scalar parameter", setting=f"dependents.{name}")
         properties, active = Properties(deck), self._model.needed_grid().active.ravel()
-        for name, field in self._fields(deck, inputs, active).items():
+        for name, field in self._fields(self._history, deck, inputs, active)[0].items():
+            if name not in names and name not in self.dependents:
+                continue
             winner = self.overwritten.get(name)
             yield from field_faults(properties, name, field, active, winner)
             yield from buried_templates(self._model.properties, name, field, active, winner)
@@ -153,89 +188,118 @@ class DeckSimulator(Simulator):
         """Members start from this copy, so that a change to the user's deck cannot reach half of them."""
         self._history.save(shared / DECK)
         np.save(shared / CELLS, self._active())
+        np.save(shared / CENTRES, self._centres())
+        (shared / HISTORIES).write_text(json.dumps(sorted(self._model.histories_read)))
 
     def _active(self) -> Array:
         return self._model.grid.active.ravel() if self._model.grid else np.array([], bool)
 
+    def _centres(self) -> Array:
+        return self._model.grid.centres if self._model.grid else np.empty((0, 3))
+
     def write_inputs(self, run: Run) -> None:
         """The deck keeps its own SUMMARY and restart requests."""
-        self._write(run, *self._placed(run))
+        self._write(run.folder, *self._placed(run))
 
     def simulate(self, run: Run) -> Result:
         deck, placement = self._placed(run)
-        vectors = self._vectors(deck, run.request)
-        deck = with_reports(deck, vectors.values(), run.request.state_times)
-        file = self._write(run, deck, placement)
+        active, surveys = placement.active, run.request.state_times
+        responses = Responses(
+            deck, self._keys(deck, run.request), active.reshape(deck.shape[::-1]) if len(active) else None
+        )
+        # Later iterations differ from the prior only in values.
+        compares = run.iteration <= 0 and (run.shared / CENTRES).exists()
+        recorded = (
+            history_vectors(responses, json.loads((run.shared / HISTORIES).read_text())) if compares else []
+        )
+        start = [responses.timeline.start] if responses.needs_initial_state else []
+        deck = with_reports(deck, responses.requests(recorded), np.array([*start, *surveys], "datetime64[s]"))
+        file = self._write(run.folder, deck, placement)
         self.execute(deck, file)
         output = Output(file.with_suffix(""), deck)
-        series = output.series(vectors, run.request.series)
-        if not len(run.request.state_times):
-            return Result(series)
-        return Result(series, *output.states(run.request.state_times, placement.active))
+        series = responses.read(output)
+        states = output.states(surveys, active) if len(surveys) else ({}, None)
+        if compares:
+            found = [*differences(output, active, np.load(run.shared / CENTRES))]
+            if found := found + list(history_differences(output, responses, recorded)):
+                raise StudyError(f"{DISAGREES} {found[0]}")
+        return Result(series, *states)
 
     def _placed(self, run: Run) -> tuple[Deck, Placement]:
         if (run.shared / DECK).exists():
             deck, active = Deck.load(run.shared / DECK), np.load(run.shared / CELLS)
         else:
             deck, active = self._history, self._active()
-        deck = self._with_scalars(self._continued(deck), run.inputs)
+        return self._member(self._continued(deck), run.inputs, active)
+
+    def _member(self, unfilled: Deck, inputs: Inputs, active: Array) -> tuple[Deck, Placement]:
+        deck = self._completed(unfilled, inputs)
         for keyword in deck.keywords:
             for name, place in placeholders(keyword):
                 raise InputError(f"<{name}> has no value; a twin gives it one under `values`", place)
+        fields, winners = self._fields(unfilled, deck, inputs, active)
+        for name in fields:
+            if is_region(name) and (np.nan_to_num(fields[name]) % 1).any():
+                raise StudyError(
+                    f"the field {name} holds region numbers, so it needs a prior of whole numbers"
+                )
         placement = Placement(deck, active, self.binary_fields)
-        return placement.place(self._fields(deck, run.inputs, active), self.overwritten), placement
+        return self.adapted(placement.place(fields, winners)), placement
 
-    def _with_scalars(self, deck: Deck, inputs: Inputs) -> Deck:
+    def _completed(self, deck: Deck, inputs: Inputs) -> Deck:
+        """With this member's files and scalars, and with every layer spelt out."""
         scalars = _scalars(inputs)
+        for name in sorted(deck.choosing_scalars - scalars.keys()):
+            raise InputError(f"<{name}> has no value; a twin gives it one under `values`", str(self.deck))
+        return with_layers_copied_down(self._with_scalars(deck.chosen(scalars), scalars))
+
+    def _with_scalars(self, deck: Deck, scalars: Mapping[str, float]) -> Deck:
         deck = deck.with_keywords(filled(keyword, scalars) for keyword in deck.keywords)
-        for name, edits in self.edits.items():
-            for edit in edits if name in scalars else ():
-                try:
-                    deck = edit.apply(deck, scalars[name])
-                except InputError as error:
-                    raise InputError(f"{name}: {error}", setting=f"edits.{name}") from error
+        edits = [(name, edit) for name, own in self.edits.items() if name in scalars for edit in own]
+        # Records are numbered as in the user's deck, and an edit by name may add some.
+        for name, edit in sorted(edits, key=lambda pair: not isinstance(pair[1].record, int)):
+            try:
+                deck = edit.apply(deck, scalars[name])
+            except InputError as error:
+                raise InputError(f"{name}: {error}", setting=f"edits.{name}") from error
         return deck
 
-    def _fields(self, deck: Deck, inputs: Inputs, active: Array) -> dict[str, Array]:
-        """For every cell of the box, with the properties that follow them."""
-        fields = {}
-        for name in sorted(inputs.keys() - _scalars(inputs).keys()):
+    def _fields(
+        self, unfilled: Deck, deck: Deck, inputs: Inputs, active: Array
+    ) -> tuple[dict[str, Array], dict[str, Winner]]:
+        """For every cell of the box, with the properties that follow them. Also `overwritten` for all."""
+        fields, scalars = {}, _scalars(inputs)
+        for name in sorted(inputs.keys() - scalars.keys()):
             fields[name.upper()] = np.full(len(active), np.nan)
             fields[name.upper()][active] = inputs[name]
-        for name, dependent in self.dependents.items():
-            if dependent.follows not in fields:
-                continue
-            if dependent.factor is None:
-                factor = self._ratio(Properties(deck), name, dependent.follows, active)
-            else:
-                factor = inputs[_factor_name(dependent)] if _factor_name(dependent) else dependent.factor
-            fields[name] = fields[dependent.follows] * factor
-        return fields
+        if not fields:
+            return {}, {}
+        # A scalar that gives a permeability its value says that it does not follow.
+        stated = {edit.keyword for edits in self.edits.values() for edit in edits if edit.operation == "set"}
+        stated |= _templated_arrays(unfilled)
+        dependents = dict.fromkeys(stated) | self.dependents
+        more = followers(Properties(deck), fields, dependents, self.overwritten, scalars, active)
+        unasked: dict[str, Winner] = {name: "field" for name in more if name not in self.dependents}
+        return fields | more, unasked | self.overwritten
 
-    def _ratio(self, properties: Properties, name: str, source: str, active: Array) -> Any:
-        own, other = (define(properties, n, active, self.overwritten.get(n)).values for n in (name, source))
-        if np.isnan((own + other)[active]).any():
-            message = f"the deck gives no ratio of {name} to {source}, so state a factor"
-            raise InputError(message, setting=f"dependents.{name}")
-        return own / np.where(other == 0, np.nan, other)
-
-    def _vectors(self, deck: Deck, request: Request) -> dict[str, Vector]:
-        wells = Wells(deck, Timeline.of(deck))
-        keys = list(request.series)
+    def _keys(self, deck: Deck, request: Request) -> dict[str, Array]:
+        """With the times at which each is observed."""
+        keys = dict(request.series)
         if self.forecast:
-            main = [*FIELD_VECTORS, *(f"{vector}:{well}" for well in wells.wells for vector in WELL_VECTORS)]
-            keys += [key for key in main if Vector.parse(key).phases <= deck.phases]
-        return {key: wells.vector(key) for key in keys}
+            wells = Wells(deck, Timeline.of(deck)).wells
+            main = [*FIELD_VECTORS, *(f"{vector}:{well}" for well in wells for vector in WELL_VECTORS)]
+            no_times = np.array([], "datetime64[s]")
+            keys = {key: no_times for key in main if Vector.parse(key).phases <= deck.phases} | keys
+        return keys
 
-    def _write(self, run: Run, deck: Deck, placement: Placement) -> Path:
-        file = run.folder / (re.sub(r"[^A-Z0-9_]", "_", self.deck.stem.upper())[:60] + ".DATA")
-        with file.open("w", encoding="utf-8", errors="surrogateescape") as stream:
-            stream.writelines([*(keyword.text for keyword in deck.keywords), "END\n"])
+    def _write(self, folder: Path, deck: Deck, placement: Placement) -> Path:
+        file = folder / (re.sub(r"[^A-Z0-9_]", "_", self.deck.stem.upper())[:60] + ".DATA")
+        write_flat(deck, file)
         for keyword in deck.keywords:
             if keyword.attachment:
-                shutil.copyfile(keyword.attachment, run.folder / keyword.first().text(1))
+                shutil.copyfile(keyword.attachment, folder / keyword.first().text(1))
         for name, (array, values) in placement.imports.items():
-            write_array(run.folder / name, array, values)
+            write_array(folder / name, array, values)
         return file
 
 
@@ -243,5 +307,19 @@ def _scalars(inputs: Inputs) -> dict[str, float]:
     return {name: float(value) for name, value in inputs.items() if not np.ndim(value)}
 
 
-def _factor_name(dependent: Dependent) -> str:
-    return dependent.factor.strip("<>") if isinstance(dependent.factor, str) else ""
+def _templated_arrays(deck: Deck) -> set[str]:
+    """The cell arrays that a template gives values."""
+    templated = [keyword for keyword in deck.keywords if keyword.section == "GRID" and placeholders(keyword)]
+    rows = [row for keyword in templated if keyword.name in ("EQUALS", "EQUALREG") for row in keyword.rows()]
+    return {keyword.name for keyword in templated} | {row.word(1) for row in rows if row.has_template(2)}
+
+
+def _merged_faults(deck: Deck) -> Iterator[Fault]:
+    """Templates for a fault that the simulator takes for another as well."""
+    faults = {row.text(1) for keyword in deck.named("FAULTS") for row in keyword.rows()}
+    for row in (row for keyword in deck.named("MULTFLT") for row in keyword.rows() if row.has_template(2)):
+        if (
+            "*" not in row.text(1)
+            and len(same := sorted(f for f in faults if names_fault(row.text(1), f))) > 1
+        ):
+            yield Fault(f"the faults {same[0]} and {same[1]} are one to the simulator, {RENAME}", row.place)

@@ -29,7 +29,8 @@ simulator:
   # edits:
   #   OWC: {{keyword: EQUIL, record: 1, item: 3}}
 
-# Fields vary around the deck's own values. Ranges are in cells along i, j and k.
+# Fields vary around the deck's own values, and PERMY and PERMZ follow PERMX.
+# Ranges are in cells along i, j and k.
 parameters:
 {parameters}\
   # OWC: {{use: normal, mean: deck, std: 5}}
@@ -87,7 +88,8 @@ FROM_HISTORY = """\
 
 
 def starter_case(deck: Path, folder: Path) -> dict[str, str]:
-    model = DeckModel(Deck.read(deck), {}, {})
+    whole = Deck.read(deck)
+    model = DeckModel(whole, {}, {})
     fields = [name for name in ("PORO", "PERMX") if _can_vary(model, name)]
     dates = {"start": format_time(model.timeline.start), "end": format_time(model.timeline.times[-1])}
     has_table = (folder / TABLE).exists()
@@ -97,7 +99,7 @@ def starter_case(deck: Path, folder: Path) -> dict[str, str]:
     case = CASE.format(
         deck=json.dumps(str(deck), ensure_ascii=False),
         settings=_settings(model, fields),
-        parameters=_parameters(model, fields),
+        parameters=_parameters(model, fields, whole),
         wells=history or FROM_TABLE.format(key=key, value=value, table=TABLE, end=dates["end"]),
         **dates,
     )
@@ -114,11 +116,7 @@ def _can_vary(model: DeckModel, name: str) -> bool:
 
 def _settings(model: DeckModel, fields: list[str]) -> str:
     lines, winners = [], []
-    dependents = [name for name in ("PERMY", "PERMZ") if "PERMX" in fields and _stands_alone(model, name)]
-    if dependents:
-        lines.append("# The deck does not derive these from PERMX. Each cell keeps its ratio to it.")
-        lines.append(f"dependents: {{{', '.join(f'{name}: PERMX' for name in dependents)}}}")
-    for name in (*fields, *dependents):
+    for name in fields:
         active = model.needed_grid().active.ravel()
         for winner in (None, "field", "deck"):
             if not any(field_faults(model.properties, name, np.where(active, 1, np.nan), active, winner)):
@@ -132,12 +130,7 @@ def _settings(model: DeckModel, fields: list[str]) -> str:
     return "".join(f"  {line}\n" for line in lines)
 
 
-def _stands_alone(model: DeckModel, name: str) -> bool:
-    sources = {each.source for each in model.properties.operations if each.target == name and each.assigns}
-    return _can_vary(model, name) and not sources & {"PERMX", "PERMY", "PERMZ"}
-
-
-def _parameters(model: DeckModel, fields: list[str]) -> str:
+def _parameters(model: DeckModel, fields: list[str], whole: Deck) -> str:
     nx, ny, _ = model.deck.shape
     reach, text = [max(nx // 3, 1), max(ny // 3, 1), 0], ""
     if "PORO" in fields:
@@ -145,7 +138,7 @@ def _parameters(model: DeckModel, fields: list[str]) -> str:
         text += PORO.format(std=own.mean() / 10, range=reach, most=min(1.0, max(0.45, own.max() + 0.1)))
     if "PERMX" in fields:
         text += PERMX.format(range=reach) + ("    correlation: {PORO: 0.6}\n" if "PORO" in fields else "")
-    for name in dict(found for keyword in model.deck.keywords for found in placeholders(keyword)):
+    for name in dict(found for keyword in whole.keywords for found in placeholders(keyword)):
         text += (
             f"  # The deck has <{name}>, which needs a prior:\n  # {name}: {{use: normal, mean: , std: }}\n"
         )

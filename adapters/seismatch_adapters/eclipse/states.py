@@ -35,7 +35,7 @@ def state_names(deck: Deck) -> frozenset[str]:
     names |= {"dissolved_gas"} if "DISGAS" in deck.switches else set()
     names |= {"temperature"} if deck.has(*TEMPERATURES) or deck.is_thermal else set()
     names |= {"salinity"} if deck.has("SALINITY") else set()
-    return frozenset(names | {f"{phase.lower()}_surface_density" for phase in _surface_densities(deck)})
+    return frozenset(names | {f"{phase.lower()}_surface_density" for phase in surface_densities(deck)})
 
 
 def cell_states(
@@ -70,7 +70,7 @@ def cell_states(
     if further := _further_regions(deck):
         for name, values in zip(further, Properties(deck).final(*further), strict=True):
             states[name.lower()] = values[cells]
-    for phase, by_region in _surface_densities(deck).items():
+    for phase, by_region in surface_densities(deck).items():
         states[f"{phase.lower()}_surface_density"] = by_region[_table_index(states["pvtnum"], by_region)]
     if "salinity" in wanted:
         salt = SALT_KG_PER_MOL * (k.first().number(1, 0.0) if (k := deck.last("SALINITY")) else 0.0)
@@ -111,7 +111,7 @@ def _table_index(region: Array, tables: Sequence[object] | Array) -> Array:
     return region.astype(int).clip(1, len(tables)) - 1
 
 
-def _surface_densities(deck: Deck) -> dict[str, Array]:
+def surface_densities(deck: Deck) -> dict[str, Array]:
     """In kg/m³, for each PVT region."""
     keyword = deck.last("DENSITY", "GRAVITY")
     if not keyword or deck.stored_gas:

@@ -13,10 +13,19 @@ PLACEHOLDER = re.compile(r"<([^\W\d][\w.:-]*)>")
 # Whatever follows a slash on its line is a comment.
 QUOTED_OR_COMMENT = re.compile(r"""('[^'\n]*'|"[^"\n]*")|--.*|(/).*""")
 COMMENT = re.compile(r"--.*")
+# These hold arithmetic: * and / are operators, and only the last slash of a line ends a record.
+FORMULAS = ("UDQ", "ACTIONX")
+IN_FORMULA = re.compile(r"""('[^'\n]*'|"[^"\n]*")|--.*|(/)(?:(?!--)[^/\n])*(?:--.*)?$""", re.MULTILINE)
+FORMULA_TOKEN = re.compile(r"""(?:'[^'\n]*'|[^\s'])+""")
 TOKEN = re.compile(r"""--.*|/.*|(?:\d+\*)?(?:'[^'\n]*'|"[^"\n]*")|(?:(?!--)[^\s,/])+""")
 REPEAT = re.compile(r"(\d{0,30})\*(.*)")
 MAX_ITEMS = 100_000
 LINE_WIDTH = 120  # Eclipse ignores what stands past column 132.
+
+
+def comments_of(name: str) -> re.Pattern[str]:
+    """It finds quoted text as group 1, a record's closing slash as group 2, and comments."""
+    return IN_FORMULA if name in FORMULAS else QUOTED_OR_COMMENT
 
 
 def written(value: float) -> str:
@@ -74,6 +83,9 @@ class Record:
             raise InputError(f"item {item} must be a whole number, not {self.text(item)}", self.place)
         return int(value)
 
+    def has_template(self, *items: int) -> bool:
+        return any(PLACEHOLDER.search(self.text(item)) for item in items)
+
     def changed(self, item: int, *words: str) -> "Record":
         """With these words from that item on."""
         items = [*self.items, *[None] * (item - 1 - len(self.items))]
@@ -94,6 +106,8 @@ class Keyword:
     line: int = 0
     attachment: str = ""
     """The binary file that it reads."""
+    when: str = ""
+    """The values of scalars that choose its file, such as ` L=1 M=2`."""
 
     @classmethod
     def of(cls, name: str, *lines: object, section: str = "") -> "Keyword":
@@ -106,14 +120,22 @@ class Keyword:
     @property
     def code(self) -> str:
         """What follows the keyword's line, without comments and with its line breaks."""
-        return QUOTED_OR_COMMENT.sub(lambda m: m[1] or m[2] or "", self.text.partition("\n")[2])
+        return comments_of(self.name).sub(lambda m: m[1] or m[2] or "", self.text.partition("\n")[2])
 
     def records(self) -> Iterator[Record]:
         """Every record, the empty ones too."""
         items: list[str | None] = []
         place = ""
-        for line, text in enumerate(self.text.split("\n")[1:], self.line + 1):
-            for token in TOKEN.findall(text):
+        formula = self.name in FORMULAS
+        for line, text in enumerate(
+            self.code.split("\n") if formula else self.text.split("\n")[1:], self.line + 1
+        ):
+            if formula and (text := text.rstrip()).endswith("/"):
+                yield Record((*items, *FORMULA_TOKEN.findall(text[:-1])), place or f"{self.file}:{line}")
+                items, place = [], ""
+            elif formula:
+                items += FORMULA_TOKEN.findall(text)
+            for token in () if formula else TOKEN.findall(text):
                 if token.startswith("--"):
                     continue
                 place = place or f"{self.file}:{line}"
@@ -142,7 +164,8 @@ class Keyword:
         raise InputError(f"{self.name} has no closing /", self.place)
 
     def with_records(self, records: Sequence[Record]) -> "Keyword":
-        return Keyword(self.name, Keyword.of(self.name, *records).text, self.section, self.file, self.line)
+        lines = (" ".join(["", *map(str, r.items), "/"]) if self.name in FORMULAS else r for r in records)
+        return replace(self, text=Keyword.of(self.name, *lines).text)
 
     @cached_property
     def _runs(self) -> tuple[Array, Array, bool]:
@@ -193,8 +216,16 @@ def filled(keyword: Keyword, values: Mapping[str, float]) -> Keyword:
     if not placeholders(keyword):
         return keyword
     code = _own_line(keyword) + "\n" + keyword.code
-    code = PLACEHOLDER.sub(lambda found: written(values[found[1]]) if found[1] in values else found[0], code)
-    lines = (
-        line + "\n" if len(line) < LINE_WIDTH else wrapped(TOKEN.findall(line)) for line in code.split("\n")
+    formula = keyword.name in FORMULAS
+
+    def spelt(found: re.Match[str]) -> str:
+        if found[1] not in values:
+            return found[0]
+        # Right after a minus, the sign would open a comment.
+        return " " * (formula and values[found[1]] < 0) + written(values[found[1]])
+
+    lines = PLACEHOLDER.sub(spelt, code).removesuffix("\n").split("\n")
+    short = (
+        line + "\n" if formula or len(line) < LINE_WIDTH else wrapped(TOKEN.findall(line)) for line in lines
     )
-    return replace(keyword, text="".join(lines))
+    return replace(keyword, text="".join(short))

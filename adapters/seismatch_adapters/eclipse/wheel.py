@@ -5,14 +5,18 @@ It needs a process per deck: a second simulator in one process would silently re
 
 import sys
 
+DRY_RUN = "--enable-dry-run=true"
+
 
 def main(kind: str, deck: str, *options: str) -> int:
     from opm import simulators
 
     # Its `run` would ignore the options.
-    simulator = getattr(simulators, kind)(deck, args=list(options))
+    simulator = getattr(simulators, kind)(deck, args=[option for option in options if option != DRY_RUN])
     if status := simulator.step_init():
         return int(status)
+    if DRY_RUN in options:
+        return 0
     while not simulator.check_simulation_finished():
         simulator.step()
     return int(simulator.step_cleanup())

@@ -1,0 +1,171 @@
+"""From a run's summary vectors to series at the times that a study asks for."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from seismatch.api import Array, Series, SimulationError, format_time
+from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.geometry import FOOT
+from seismatch_adapters.eclipse.output import Output, Summary
+from seismatch_adapters.eclipse.states import BAR, POUND_PER_CUBIC_FOOT, PSI, surface_densities
+from seismatch_adapters.eclipse.timeline import Timeline
+from seismatch_adapters.eclipse.vectors import Vector
+from seismatch_adapters.eclipse.well import Cell
+from seismatch_adapters.eclipse.wells import Wells
+
+GRAVITY = 9.80665
+
+
+class Responses:
+    """Simulators write 0 for whatever a shut well or a lost cell lacks. No such 0 is passed on as a datum."""
+
+    def __init__(self, deck: Deck, keys: Mapping[str, Array], active: Array | None = None) -> None:
+        """`keys` has the times at which each is observed."""
+        self.deck, self.times = deck, keys
+        self.timeline = Timeline.of(deck)
+        self.schedule = Wells(deck, self.timeline, active)
+        self.vectors = {key: self.schedule.vector(key) for key in keys}
+
+    def requests(self, more: Iterable[Vector] = ()) -> list[Vector]:
+        """All that the run must write."""
+        needed = [each for vector in self.vectors.values() for each in (vector, *self._companions(vector))]
+        return [
+            each for vector in dict.fromkeys([*needed, *more]) for each in self.schedule.namesakes(vector)
+        ]
+
+    @property
+    def needs_initial_state(self) -> bool:
+        return any(
+            self.timeline.start in self.times[key] for key, v in self.vectors.items() if v.is_cell_pressure
+        )
+
+    def read(self, output: Output) -> dict[str, Series]:
+        """Each vector that the run wrote, at the report times and at the times asked for."""
+        summary, timeline, series = output.summary, self.timeline, {}
+        for key, vector in self.vectors.items():
+            if vector.kind in "BR" and not self._has_cells(summary, vector):
+                place = "cell" if vector.kind == "B" else "region"
+                raise SimulationError(f"the {place} of {key} is inactive in this run", retry=False)
+            if (values := self.column(summary, vector)) is None:
+                continue
+            wanted = np.union1d(timeline.times, self.times[key]).astype("datetime64[s]")
+            wanted = wanted[(wanted > timeline.start) & (wanted <= timeline.times[-1])]
+            seconds, blank = timeline.seconds_to(wanted), self._blank(summary, vector, values)
+            if blank.any():
+                values = np.where(blank, self._stand_in(output, vector, values, blank), values)
+            holds = vector.is_rate or summary.is_rate(vector) or self._is_defined_by_rates(vector.mnemonic)
+            found = sample(summary.seconds, values, seconds, holds, vector.is_total, blank)
+            if len(missing := np.intersect1d(wanted[np.isnan(found) & blank.any()], self.times[key])):
+                message = f"{vector.name} does not flow on {format_time(missing[0])}, so {key} has no value"
+                raise SimulationError(message, retry=False)
+            found = np.nan_to_num(found) if blank.any() else found
+            if vector.is_cell_pressure and timeline.start in self.times[key]:
+                initial = output.initial_pressure(vector.number(self.deck.shape) - 1)
+                wanted, found = np.append(timeline.start, wanted), np.append(initial, found)
+            series[key] = Series(wanted, found)
+        return series
+
+    def column(self, summary: Summary, vector: Vector) -> Array | None:
+        """Its value at each time step."""
+        namesakes = self.schedule.namesakes(vector)
+        return summary.column(vector, namesakes.index(vector), len(namesakes))
+
+    def _companions(self, vector: Vector) -> Iterator[Vector]:
+        """What tells whether its 0 is a value, and what then stands in."""
+        if vector.kind == "B" or vector.mnemonic == "CPR":
+            yield Vector("BPR", cell=vector.cell)
+        elif vector.is_well_pressure and vector.mnemonic != "WTHP":
+            for cell in self.schedule.wells[vector.name].connections:
+                yield Vector("BPR", cell=cell)
+                yield Vector("BDEN" + self._phase(vector.name)[0], cell=cell)
+        elif vector.is_well_ratio:
+            yield Vector("WBHP", vector.name)
+
+    def _has_cells(self, summary: Summary, vector: Vector) -> bool:
+        if vector.kind == "B":
+            pressure = summary.column(Vector("BPR", cell=vector.cell))
+            return pressure is not None and bool(pressure.any())
+        pressure = summary.column(vector) if vector.mnemonic.startswith("RPR") else None
+        return pressure is None or bool(pressure.any())
+
+    def _blank(self, summary: Summary, vector: Vector, values: Array) -> Array:
+        """The time steps at which its 0 stands for no value."""
+        if vector.is_well_pressure:
+            return values == 0
+        if (
+            not vector.is_well_ratio
+            or (pressure := self.column(summary, Vector("WBHP", vector.name))) is None
+        ):
+            return np.zeros(len(values), bool)
+        # Where the deck shuts the well, it does so in all members, and records show 0 as well.
+        meant_to_flow = np.array([vector.name in s and s[vector.name].flowing for s in self.schedule.states])
+        return (pressure == 0) & meant_to_flow[summary.report_steps]
+
+    def _stand_in(self, output: Output, vector: Vector, values: Array, blank: Array) -> Array:
+        """Downhole, the shut-in pressure. At the surface, the last value. NaN where there is none."""
+        if vector.mnemonic == "CPR":
+            pressure = output.summary.column(Vector("BPR", cell=vector.cell))
+            return np.full(len(values), np.nan) if pressure is None else np.where(pressure, pressure, np.nan)
+        if vector.mnemonic.startswith("WB"):
+            return self._shut_in_pressure(output, vector.name)
+        last = np.maximum.accumulate(np.where(blank, -1, np.arange(len(values))))
+        return np.where(last < 0, np.nan, values[last])
+
+    def _shut_in_pressure(self, output: Output, name: str) -> Array:
+        """That of the connected cell nearest to the well's reference depth, moved to that depth."""
+        well, summary = self.schedule.wells[name], output.summary
+        depths: dict[Cell, float] = {}
+        for cell in well.connections:
+            if self._has_cells(summary, Vector("BPR", cell=cell)):
+                depths[cell] = output.depths[Vector("BPR", cell=cell).number(self.deck.shape) - 1]
+        if not depths:
+            return np.full(len(summary.seconds), np.nan)
+        reference = min(depths.values()) if well.reference_depth is None else well.reference_depth
+        cell = min(depths, key=lambda cell: abs(depths[cell] - reference))
+        phase, field = self._phase(name), self.deck.field_units
+        own = summary.column(Vector("BDEN" + phase[0], cell=cell))
+        if own is not None and own.all():
+            density = own * (POUND_PER_CUBIC_FOOT if field else 1.0)
+        else:
+            density = surface_densities(self.deck).get(phase, np.zeros(1))[0]
+        head = density * GRAVITY * (reference - depths[cell]) * (FOOT / PSI if field else 1 / BAR)
+        return np.asarray(summary.column(Vector("BPR", cell=cell))) + head
+
+    def _phase(self, well: str) -> str:
+        letter = self.schedule.wells[well].phase[:1].replace("L", "O")
+        return next((phase for phase in self.deck.phases if phase[0] == letter), max(self.deck.phases))
+
+    @cached_property
+    def _formulas(self) -> dict[str, list[str]]:
+        """The vectors that each user-defined quantity reads."""
+        formulas: dict[str, list[str]] = {}
+        for row in (row for keyword in self.deck.named("UDQ") for row in keyword.rows()):
+            code = (
+                re.sub(r"'[^']*'", "", " ".join(map(str, row.items[2:]))) if row.word(1) == "DEFINE" else ""
+            )
+            formulas.setdefault(row.word(2), []).extend(
+                re.findall(r"\b[FWGRBCS][A-Z][A-Z0-9_]+", code.upper())
+            )
+        return formulas
+
+    def _is_defined_by_rates(self, mnemonic: str, seen: tuple[str, ...] = ()) -> bool:
+        """Whether it is a user-defined quantity that jumps from step to step, as rates and constants do."""
+        if mnemonic not in self._formulas or mnemonic in seen:
+            return False
+        read = self._formulas[mnemonic]
+        return not read or any(
+            Vector(m).is_rate or self._is_defined_by_rates(m, (*seen, mnemonic)) for m in read
+        )
+
+
+def sample(seconds: Array, values: Array, wanted: Array, holds: bool, is_total: bool, blank: Array) -> Array:
+    """A rate holds from the end of one time step to the end of the next. Others change linearly."""
+    step = np.searchsorted(seconds, wanted)
+    if holds:
+        return values[step]
+    between = np.interp(wanted, np.append(0, seconds), np.append(0 if is_total else values[0], values))
+    # A well's pressure jumps when it is shut or opened.
+    return np.where(blank[step] != blank[(step - 1).clip(0)], values[step], between)

@@ -1,0 +1,45 @@
+"""Keeps stopped wells from flowing. Flow 2026.04 opens one again unless its rate is 0."""
+
+from collections import defaultdict
+
+from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.keywords import ACTIONS
+from seismatch_adapters.eclipse.syntax import Keyword, Record
+from seismatch_adapters.eclipse.timeline import Timeline
+from seismatch_adapters.eclipse.well import CONTROLS, Command
+from seismatch_adapters.eclipse.wells import Wells
+
+
+def with_zero_rates(deck: Deck) -> Deck:
+    """A stopped well gets a rate of 0, and its own control back when it opens. The same deck if none is."""
+    # An action that opens a well would find it without its rate.
+    if deck.has(*ACTIONS) or not any("STOP" in k.text.upper() for k in deck.named("WELOPEN", *CONTROLS)):
+        return deck
+    timeline = Timeline.of(deck)
+    added: dict[int, list[Keyword]] = defaultdict(list)
+    stopped: dict[str, tuple[Command, ...]] = {}
+    for step, states in zip(timeline.steps, Wells(deck, timeline).states, strict=True):
+        for well, state in states.items():
+            commands: list[Command] = []
+            if state.status == "STOP" and state.commands:
+                if stopped.get(well) is not state.commands:
+                    commands, stopped[well] = [_without_rate(deck, *state.commands[0])], state.commands
+            elif (before := stopped.pop(well, None)) and before[0] is state.commands[0]:
+                name, control = state.commands[0]
+                commands = [(name, control.changed(CONTROLS[name][0], state.status)), *state.commands[1:]]
+            for name, row in commands:
+                added[step.position].append(
+                    Keyword.of(name, row.changed(1, f"'{well}'"), "/", section="SCHEDULE")
+                )
+    if not added:
+        return deck
+    return deck.with_keywords(new for n, own in enumerate(deck.keywords) for new in (*added.get(n, ()), own))
+
+
+def _without_rate(deck: Deck, name: str, row: Record) -> Command:
+    if name == "WCONINJE":
+        return name, row.changed(3, "STOP", "RATE", "0")
+    if name == "WCONINJH":
+        return name, row.changed(3, "STOP", "0")
+    mode = "ORAT" if "OIL" in deck.phases else "GRAT" if "GAS" in deck.phases else "WRAT"
+    return name, row.changed(2, "STOP", mode, "0", "0", "0")
