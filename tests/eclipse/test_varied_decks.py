@@ -103,7 +103,9 @@ def test_a_deck_means_to_us_what_it_means_to_flow(tmp_path, seed, program):
         np.testing.assert_allclose(ours[flows], theirs[flows], 1e-3, 1e-3, err_msg=key)
         assert (ours[~flows] > 1).all()
 
-    changed, folder = simulate(simulator, own | {"PERMX": 2 * own["PERMX"], "SHARE": 0.5}, series)
+    survey = model.start + np.timedelta64(30, "h")
+    changed, folder = simulate(simulator, own | {"PERMX": 2 * own["PERMX"], "SHARE": 0.5}, series, [survey])
+    assert changed.states.keys() == model.states
     for name in ("PERMX", "PERMY", "PERMZ") if deck.scales else ():
         np.testing.assert_allclose(initial(folder)[name], 2 * static[name], 1e-5, err_msg=name)
     retargeted = any(keyword.name == "WELTARG" and "WRAT" in keyword.text for keyword in model.deck.keywords)

@@ -1,7 +1,6 @@
 """Compares what we read in a deck with what the simulator made of it."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -68,13 +67,9 @@ def _in_geometry(output: Output, study_cells: Array, centres: Array) -> Iterator
 
 
 def _in_rock(output: Output, static: dict[str, Array], study_cells: Array) -> Iterator[str]:
-    own, folder = output.active_cells, output.base.parent
-    deck = output.deck.with_keywords(
-        replace(k, attachment=str(folder / k.first().text(1))) if k.name == "IMPORT" else k
-        for k in output.deck.keywords
-    )
+    own = output.active_cells
     names = [name for name in COMPARED if len(static.get(name, ())) == own.sum()]
-    for name, values in zip(names, Properties(deck).final(*names), strict=True):
+    for name, values in zip(names, Properties(output.deck_as_run).final(*names), strict=True):
         ours, theirs = values[own], static[name]
         wrong = study_cells[own] & (np.abs(ours - theirs) > SINGLE_PRECISION * (np.abs(ours) + 1e-3))
         if wrong.any():
@@ -104,7 +99,7 @@ def history_differences(output: Output, responses: Responses, vectors: Collectio
     for vector in vectors:
         if (column := responses.column(output.summary, vector)) is None:
             continue
-        theirs = column[output.summary.last_rows]
+        theirs = column[np.searchsorted(output.summary.seconds, responses.timeline.seconds.round())]
         ours = responses.schedule.history(vector.mnemonic[1:4], vector.name, group=False)
         if (wrong := (theirs != 0) & (np.abs(ours - theirs) > SINGLE_PRECISION * np.abs(theirs))).any():
             step = wrong.argmax()

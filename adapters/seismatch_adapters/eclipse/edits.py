@@ -53,6 +53,11 @@ class Edit(Settings):
     def _item(self) -> int:
         return self.item or MULTIPLIER_ITEMS[self.keyword]
 
+    def may_overlap(self, other: "Edit") -> bool:
+        """Whether one of the two could undo the other."""
+        same_record = None in (self.record, other.record) or self.record == other.record
+        return self.keyword == other.keyword and same_record
+
     def own_value(self, deck: Deck) -> float:
         """The scalar's value that leaves the deck as it is."""
         if self.operation != "set":

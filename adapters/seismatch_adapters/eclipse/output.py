@@ -1,7 +1,7 @@
 """What a run wrote: summary vectors by time, and cell states on the study's grid."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from math import prod
@@ -34,16 +34,10 @@ class Summary:
 
     seconds: Array
     """From the start."""
-    last_rows: Array
-    """The row that ends each report step."""
     table: Array
     columns: Mapping[Label, list[int]]
     units: Mapping[str, str]
     shape: tuple[int, int, int]
-
-    @property
-    def report_steps(self) -> Array:
-        return np.searchsorted(self.last_rows, np.arange(len(self.seconds)))
 
     def column(self, vector: Vector, rank: int = 0, namesakes: int = 1) -> Array | None:
         """None if the run did not write it. `rank` is its place among those whose names start alike."""
@@ -72,8 +66,17 @@ class Output:
     @cached_property
     def summary(self) -> Summary:
         columns, units = self._labels()
-        seconds, last_rows, table = self._table(Timeline.of(self.deck), columns["TIME", "", 0][0])
-        return Summary(seconds, last_rows, table, columns, units, self.deck.shape)
+        seconds, table = self._table(Timeline.of(self.deck), columns["TIME", "", 0][0])
+        return Summary(seconds, table, columns, units, self.deck.shape)
+
+    @cached_property
+    def deck_as_run(self) -> Deck:
+        """It imports the files in the run's folder, which hold the member's fields."""
+        folder = self.base.parent
+        return self.deck.with_keywords(
+            replace(k, attachment=str(folder / k.first().text(1))) if k.name == "IMPORT" else k
+            for k in self.deck.keywords
+        )
 
     @cached_property
     def depths(self) -> Array:
@@ -106,7 +109,7 @@ class Output:
             return {name: v[positions].astype(float) for name, v in arrays.items() if len(v) == count}
 
         reports = [of_cells(report) for report in self._restarts(times)]
-        states = cell_states(self.deck, of_cells(self.arrays("INIT", STATIC)), reports, cells)
+        states = cell_states(self.deck_as_run, of_cells(self.arrays("INIT", STATIC)), reports, cells)
         # A cell that the run lost repeats another, so that every state is a possible one.
         source = (np.cumsum(active) - 1).clip(0)
         return {name: values[..., source] for name, values in states.items()}, active
@@ -153,7 +156,7 @@ class Output:
             columns.setdefault(label, []).append(column)
         return columns, dict(zip(mnemonics, texts(spec.get("UNITS", [])), strict=False))
 
-    def _table(self, timeline: Timeline, time_column: int) -> tuple[Array, Array, Array]:
+    def _table(self, timeline: Timeline, time_column: int) -> tuple[Array, Array]:
         """Seconds from the start and values of each time step. Report steps get their exact times."""
         rows: list[Array] = []
         ends = set()
@@ -182,7 +185,7 @@ class Output:
         step = np.searchsorted(last_rows, np.arange(len(rows)))
         seconds = np.clip(seconds, np.append(0, exact)[step] + 1e-3, exact[step] - 1e-3)
         seconds[last_rows] = exact
-        return np.maximum.accumulate(seconds), np.array(last_rows), table
+        return np.maximum.accumulate(seconds), table
 
     def _restarts(self, times: Array) -> list[dict[str, Array]]:
         reports: list[dict[str, Array]] = []

@@ -102,7 +102,9 @@ class Responses:
             return np.zeros(len(values), bool)
         # Where the deck shuts the well, it does so in all members, and records show 0 as well.
         meant_to_flow = np.array([vector.name in s and s[vector.name].flowing for s in self.schedule.states])
-        return (pressure == 0) & meant_to_flow[summary.report_steps]
+        return (pressure == 0) & meant_to_flow[
+            np.searchsorted(self.timeline.seconds.round(), summary.seconds)
+        ]
 
     def _stand_in(self, output: Output, vector: Vector, values: Array, blank: Array) -> Array:
         """Downhole, the shut-in pressure. At the surface, the last value. NaN where there is none."""

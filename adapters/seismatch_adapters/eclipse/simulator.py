@@ -138,18 +138,22 @@ class DeckSimulator(Simulator):
         """A scalar must make a difference to what the simulator uses, for one of a few other values."""
         scalars, grid = _scalars(inputs), self._model.grid
         chosen = whole.chosen(scalars)
-        deck = self._with_scalars(chosen, scalars)
-        active = grid.active.ravel() if grid else np.ones(np.prod(deck.shape), bool)
+        active = grid.active.ravel() if grid else np.ones(np.prod(chosen.shape), bool)
         accepted = [name for name, winner in self.overwritten.items() if winner == "deck"]
         yield from _merged_faults(chosen)
         templated = {name for keyword in chosen.keywords for name, _ in placeholders(keyword)}
         for name in sorted(
             (templated | self.edits.keys()) & scalars.keys() - whole.choosing_scalars - factors
         ):
-            value = scalars[name]
+            # Other scalars' edits take time, and matter only where they could undo this one's.
+            pairs = [(n, e) for n, edits in self.edits.items() for e in edits if n in scalars]
+            own = self.edits.get(name, [])
+            rivals = {n for n, e in pairs if name in templated or any(map(e.may_overlap, own))}
+            value, used = scalars[name], {n: scalars[n] for n in (rivals | templated) & scalars.keys()}
+            deck = self._with_scalars(chosen, used)
             for other in (1.01 * value + 0.01, 0.1 * value - 0.01, 10 * value + 1):
                 try:
-                    changed = self._with_scalars(chosen, scalars | {name: other})
+                    changed = self._with_scalars(chosen, used | {name: other})
                     reason = why_no_effect(deck, changed, active, accepted)
                 except InputError:
                     # It stands where only some values fit, such as in a box.

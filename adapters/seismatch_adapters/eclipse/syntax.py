@@ -151,6 +151,10 @@ class Keyword:
 
     def rows(self) -> list[Record]:
         """The records before the first empty one."""
+        return list(self._rows)
+
+    @cached_property
+    def _rows(self) -> list[Record]:
         rows = []
         for record in self.records():
             if not record.items:
