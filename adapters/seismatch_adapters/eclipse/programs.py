@@ -64,14 +64,14 @@ class Flow(DeckSimulator):
     def check(self, inputs: Inputs, request: Request) -> None:
         super().check(inputs, request)
         program, whole = self._program(), self._continued(self._history)
-        deck, placement = self._member(whole, inputs, self._active())
-        decks = [deck, *whole.alternatives()]
+        decks = [self._model.deck, *whole.alternatives()]
         if faults := dict.fromkeys(
             fault for each in decks for fault in flow_faults(each, not program, self._year)
         ):
             raise InputError(faults)
         # A launcher or a script may need a cluster's node, so only Flow itself is started here.
-        if prod(deck.shape) <= MOST_TRIED_CELLS and (not program or _is_flow_itself(program)):
+        if prod(decks[0].shape) <= MOST_TRIED_CELLS and (not program or _is_flow_itself(program)):
+            deck, placement = self._member(whole, inputs, self._active())
             deck = with_reports(deck, Responses(deck, request.series).requests(), request.state_times)
             with tempfile.TemporaryDirectory() as folder:
                 self._try(deck, self._write(Path(folder), deck, placement))

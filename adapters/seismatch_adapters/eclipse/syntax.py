@@ -84,7 +84,8 @@ class Record:
         return int(value)
 
     def has_template(self, *items: int) -> bool:
-        return any(PLACEHOLDER.search(self.text(item)) for item in items)
+        words = (self.items[item - 1] for item in items if item <= len(self.items))
+        return any(word and "<" in word and PLACEHOLDER.search(word) for word in words)
 
     def changed(self, item: int, *words: str) -> "Record":
         """With these words from that item on."""
