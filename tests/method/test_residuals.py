@@ -3,11 +3,11 @@ import pytest
 
 import seismatch
 from seismatch.store.files import read_arrays
-from seismatch.testing.toys import seismic_case
 from seismatch_plugins.maths.calibration import calibrate
 from seismatch_plugins.maths.kernel_layout import along_one_input, anchored_weights
 from seismatch_plugins.maths.kernels import kernel_sum
 from support import ROOT
+from toy_cases import seismic_case
 
 
 def test_calibration_is_the_gaussian_posterior_when_the_model_is_surely_wrong():

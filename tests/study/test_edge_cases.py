@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import seismatch
+import toy_cases as toys
 from seismatch.api import InputFile, Residual, Result, RockPhysics, Series, SeriesData, Step, hookimpl
 from seismatch.case.fingerprint import fingerprint
 from seismatch.case.loading import load_case, read_document
 from seismatch.forward.parameters import SCALARS
-from seismatch.testing import toys
 from seismatch_plugins.learning import fit
 from seismatch_plugins.maths.calibration import calibrate
 from seismatch_plugins.rock_physics import SoftSand

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import seismatch
+import toy_cases as toys
 from seismatch.api import Grid, Result, hookimpl
 from seismatch.forward.attributes import cell_tables
 from seismatch.study.outliers import OutlierRule
-from seismatch.testing import toys
 from seismatch_plugins.rock_physics import NoRockPhysics
 
 ROWS = [

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import seismatch
+import toy_cases as toys
 from seismatch import testing
 from seismatch.api import Result, Series, Step
 from seismatch.case.registry import Registry
-from seismatch.testing import toys
 from seismatch_adapters.command.simulator import Command
 from seismatch_adapters.eclipse.programs import Eclipse, Flow
 from seismatch_plugins.reductions import AllPoints, NoReduction
