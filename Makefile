@@ -21,6 +21,7 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed
 	$(BIN)/seismatch plugins --markdown > docs/reference.md
 	$(BIN)/seismatch plugins --schema > docs/case.schema.json
+	$(BIN)/python docs/write_api.py > docs/api.md
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "seismatch needs Python 3.11 or later")'

@@ -1,4 +1,4 @@
-"""Ensemble kernel learning: the study's kernel and smoother, as regression with uncertainty.
+"""Ensemble kernel learning: the study's kernel and smoother, as regression with uncertainty (Luo 2019).
 
     r(x) = Σ_k c_k exp(−Σ_i β_ki² (x_i − x_ki)² / 2M)
 
@@ -7,16 +7,21 @@ component of a Gaussian mixture, and the components' answers are blended by memb
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from seismatch.api import Array
+from seismatch_plugins.array_problem import ArrayProblem
 from seismatch_plugins.maths.kernel_layout import k_means
 from seismatch_plugins.maths.kernels import kernel_sum
-from seismatch_plugins.maths.mixtures import Array, Mixture, fit_mixture
-from seismatch_plugins.maths.smoother import Spectrum, anomalies_of
+from seismatch_plugins.maths.mixtures import fit_mixture
+from seismatch_plugins.updaters.es_mda import EsMda
+
+if TYPE_CHECKING:
+    from sklearn.mixture import GaussianMixture
 
 __all__ = ["KernelEnsemble", "fit"]
 
@@ -47,7 +52,9 @@ class KernelEnsemble:
 
     mean: Array
     scale: Array
-    mixture: Mixture
+    mixture: "GaussianMixture"
+    used: Array
+    """The mixture's components that hold samples. Each has its kernels in `initial` and `final`."""
     initial: list[Kernels]
     final: list[Kernels]
 
@@ -60,7 +67,8 @@ class KernelEnsemble:
         points = (_as_table(x, len(self.mean)) - self.mean) / self.scale
         values = np.zeros((len(self.final[0].theta), len(points)))
         components = self.initial if initial else self.final
-        for kernels, share in zip(components, self.mixture.membership(points).T, strict=True):
+        shares = self.mixture.predict_proba(points)[:, self.used] + np.finfo(float).tiny
+        for kernels, share in zip(components, shares.T / shares.sum(axis=1), strict=True):
             if (near := share > NEGLIGIBLE).any():
                 values[:, near] += share[near] * kernels.at(points[near])
         return values
@@ -79,12 +87,13 @@ def fit(
     centres: int | ArrayLike = 60,
     modes: int | Literal["auto"] = "auto",
     members: int = 100,
-    max_iterations: int = 20,
+    max_iterations: int = 10,
     seed: int = 0,
 ) -> KernelEnsemble:
     """Learn y(x) from samples. `x` is (samples,) or (samples, inputs); `error` is the std of y's noise.
 
     `centres` is their number, for k-means, or their positions. `modes` is the number of mixture components.
+    `max_iterations` is the number of the smoother's steps.
     """
     table, values = _as_table(x), np.asarray(y, float)
     if values.shape != (len(table),) or not np.isfinite(values).all():
@@ -97,9 +106,8 @@ def fit(
     points = (table - mean) / scale
     counts = range(1, MOST_MODES + 1) if modes == "auto" else range(modes, modes + 1)
     mixture = fit_mixture(rng.permutation(points)[:SAMPLED], counts, rng)
-    labels = mixture.membership(points).argmax(axis=1)
+    labels = mixture.predict(points)
     used = np.unique(labels)
-    mixture = Mixture(mixture.shares[used], mixture.means[used], mixture.covariances[used])
     initial, final = [], []
     for own in (labels == label for label in used):
         if isinstance(centres, int):
@@ -108,7 +116,7 @@ def fit(
             placed = (_as_table(centres, len(mean)) - mean) / scale
         initial.append(_prior(points[own], np.hypot(values, errors)[own], placed, members, rng))
         final.append(_learned(initial[-1], points[own], values[own], errors[own], max_iterations, rng))
-    return KernelEnsemble(mean, scale, mixture, initial, final)
+    return KernelEnsemble(mean, scale, mixture, used, initial, final)
 
 
 def _prior(points: Array, sizes: Array, centres: Array, members: int, rng: Generator) -> Kernels:
@@ -125,23 +133,19 @@ def _prior(points: Array, sizes: Array, centres: Array, members: int, rng: Gener
 def _learned(
     kernels: Kernels, points: Array, values: Array, errors: Array, steps: int, rng: Generator
 ) -> Kernels:
-    """RLM-MAC, until the steps' weights 1/γ sum to 1."""
-    misfit = (kernels.at(points) - values) / errors
-    noise = rng.standard_normal(misfit.shape)
-    lam, used = 1.0, 0.0
-    for _ in range(steps):
-        B = Spectrum.of(misfit)
-        gamma = max(lam * float(np.mean(B.s**2)), 1 / (1 - used))
-        move = (noise - misfit) @ B.U @ B.weights(gamma).T @ anomalies_of(kernels.theta)
-        trial = Kernels(kernels.centres, kernels.theta + move)
-        trial_misfit = (trial.at(points) - values) / errors
-        if np.mean(trial_misfit**2) < np.mean(misfit**2):
-            kernels, misfit, lam, used = trial, trial_misfit, lam / 2, used + 1 / gamma
-        else:
-            lam *= 4
-        if used > 0.999:
-            break
-    return kernels
+    """By ES-MDA, with factors on the variances that fall geometrically.
+
+    The first is the mean squared singular value of the prior's misfit, which keeps the first steps short
+    (after Rafiee and Reynolds 2017, Inverse Problems 33).
+    """
+
+    def misfit(theta: Array) -> Array:
+        return (Kernels(kernels.centres, theta).at(points) - values) / errors
+
+    problem = ArrayProblem(misfit, kernels.theta, int(rng.integers(2**32)))
+    first = max(float(problem.prior.misfit.var(axis=0).sum()) / len(kernels.theta), 1.0)
+    updater = EsMda(weights=np.geomspace(first, 1, steps).tolist())
+    return Kernels(kernels.centres, problem.posterior(updater))
 
 
 def _as_table(x: ArrayLike, inputs: int | None = None) -> Array:

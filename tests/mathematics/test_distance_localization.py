@@ -4,8 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from seismatch.api import Ensemble, Gain, Geometry, Grid, InputError, Locations, Taper
-from seismatch_plugins.localization import Correlation, Distance
+from seismatch.api import Ensemble, Gain, Geometry, Grid, InputError, Locations, Taper, random_field
+from seismatch_plugins.localization import Correlation, Distance, NoLocalization
+from seismatch_plugins.maths.smoother import Spectrum
 
 NAN = np.nan
 FAR_ORIGIN = np.array([456_000.0, 7_320_000.0, 0.0])
@@ -132,3 +133,25 @@ def test_it_refuses_where_it_cannot_work(position, fields, settings, cause):
     geometry = Geometry(GRID, {"field": np.arange(9)} if fields else {}, Locations.at(np.array([position])))
     with pytest.raises(InputError, match=cause):
         Distance(**settings).check_geometry(geometry)
+
+
+@pytest.mark.parametrize("seed", [11, 12, 13])
+def test_it_keeps_a_field_s_spread_and_the_correlation_keeps_an_unseen_scalar_s(seed):
+    rng, grid = np.random.default_rng(seed), Grid.regular((40, 40, 1), (100.0, 100.0, 10.0))
+    sampler, seen = random_field((1, 40, 40), (3, 3, 0)), np.flatnonzero(grid.ijk[:, 0] < 20)[::2]
+    truth, *fields = (sampler.draw(rng).ravel() for _ in range(61))
+    groups = {"field": np.array(fields, np.float32), "scalars": rng.standard_normal((60, 5))}
+    misfit = (groups["field"][:, seen] - truth[seen]) / 0.5 + rng.standard_normal(len(seen))
+    geometry = Geometry(grid, {"field": np.arange(1600)}, Locations.at(grid.centres[seen]))
+    prior = Ensemble(tuple(range(60)), groups, misfit, geometry)
+    B = Spectrum.of(misfit)
+    gain = Gain(B.weights(1.0), B.U, rng.standard_normal(misfit.shape) - misfit)
+    results = []
+    for localization in Distance(range=600), Distance(range=600, unplaced="untapered"), NoLocalization():
+        taper = localization.prepare(prior, frozenset(), None)
+        field, scalars = (group + taper.increment(name, group, gain) for name, group in groups.items())
+        error = np.sqrt(np.mean((field.mean(axis=0) - truth)[grid.ijk[:, 0] < 20] ** 2))
+        results.append([error, field[:, grid.ijk[:, 0] > 32].std(axis=0).mean(), scalars.std(axis=0).mean()])
+    print(np.round(results, 2))
+    (error, far, scalar), (_, _, untapered_scalar), (plain_error, plain_far, _) = results
+    assert error < 0.8 * plain_error and far > 0.9 > 3 * plain_far and scalar > 0.85 > 3 * untapered_scalar

@@ -10,7 +10,19 @@ import pytest
 import seismatch
 import toy_cases
 from seismatch.analysis.export import export_fields, export_scalars
-from seismatch.api import Gain, Grid, Localization, Model, Result, Series, Step, Taper, Updater, hookimpl
+from seismatch.api import (
+    Gain,
+    Grid,
+    Localization,
+    Model,
+    Result,
+    RockPhysics,
+    Series,
+    Step,
+    Taper,
+    Updater,
+    hookimpl,
+)
 from seismatch.case.loading import load_case, read_document
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.covariance import JointPrior
@@ -37,6 +49,23 @@ class Storing(toys.Sweep):
         return Result({"VOLUME": total}, super().simulate(run).states)
 
 
+class Offering:
+    @hookimpl
+    def seismatch_simulators(self):
+        return {"storing": Storing}
+
+
+PLUGIN = Offering()
+
+
+class Velocity(RockPhysics):
+    gives = frozenset({"vp"})
+    stiffening: float
+
+    def elastic(self, states):
+        return {"vp": 4500 - 6000 * states["porosity"] + self.stiffening * states["water_saturation"]}
+
+
 class Box(toys.Linear):
     shape: tuple[int, int, int] = (5, 4, 3)
 
@@ -45,14 +74,18 @@ class Box(toys.Linear):
 
 
 def test_a_facies_prior_is_matched_stored_reported_exported_and_forecast(tmp_path):
-    case = toy_cases.seismic_case() | {"plugins": [STRANGERS], "simulator": Storing(), "updater": ES_MDA}
+    case = toy_cases.seismic_case() | {
+        "plugins": [STRANGERS],
+        "simulator": {"use": "storing"},
+        "updater": ES_MDA,
+    }
     case |= {"parameters": {"FACIES": "three_facies"}, "ensemble_size": 60, "residual": "none"}
     case |= {
         "rock_physics": "soft_sand",
         "reduction": "none",
         "localization": {"use": "distance", "range": 3},
     }
-    study = seismatch.run(case, tmp_path / "study")
+    study = seismatch.run(case, tmp_path / "study", plugins=[PLUGIN])
     facies, truth = study.posterior.FACIES.values, study.truth("FACIES")
     assert set(np.unique(facies)) == {1, 2, 3}
     np.testing.assert_allclose(study.posterior.PORO, np.take([0.3, 0.22, 0.15], facies.astype(int) - 1), 1e-6)
@@ -61,7 +94,7 @@ def test_a_facies_prior_is_matched_stored_reported_exported_and_forecast(tmp_pat
     assert study.accepted().parameters.keys() == study.summary["truth"].keys() == {"FACIES_1", "FACIES_2"}
     assert "FACIES" in study.folder.report.read_text()
     assert [path.name for path in export_fields(study, tmp_path / "fields", member=4)] == ["PORO-4.grdecl"]
-    seismatch.forecast(study, out=tmp_path / "forecast", simulator=Storing(factor=2))
+    seismatch.forecast(study, out=tmp_path / "forecast", overrides={"simulator.factor": 2}, plugins=[PLUGIN])
     with next((tmp_path / "forecast").glob("*.csv")).open() as file:
         row = next(csv.DictReader(file))
     assert float(row["mean"]) == pytest.approx(2 * float(study.posterior.PORO.sum("cell").mean()), rel=1e-5)
@@ -70,10 +103,11 @@ def test_a_facies_prior_is_matched_stored_reported_exported_and_forecast(tmp_pat
 
 def test_the_residual_learns_through_a_nonlinear_seismic_model(tmp_path):
     surveys = [{"date": str(date), "base": str(toys.DATES[0])} for date in toys.DATES[1:]]
-    data = {"use": "seismic", "attribute": "delay", "error": 3e-6, "surveys": surveys}
-    case = toy_cases.seismic_case() | {"plugins": [STRANGERS], "updater": ES_MDA, "ensemble_size": 60}
+    data = {"use": "seismic", "attribute": "delay", "error": 2e-6, "surveys": surveys}
+    case = toy_cases.seismic_case() | {"plugins": [STRANGERS], "updater": ES_MDA | {"steps": 6}}
+    case |= {"ensemble_size": 60, "localization": {"use": "distance", "range": 4}}
     case["observations"] = {"seismic": data | {"seismic_model": "column_delay"}}
-    case["rock_physics"] = {"use": "soft_sand", "mixing": "patchy"}
+    case["rock_physics"], case["twin"]["rock_physics"] = Velocity(stiffening=560), Velocity(stiffening=400)
     learned, plain = (seismatch.run(case, tmp_path / name, residual=name) for name in ("kernel", "none"))
     last = [study.summary["iterations"][-1]["mismatch"]["seismic"] for study in (learned, plain)]
     print(last, learned.summary["truth"], plain.summary["truth"])
@@ -127,7 +161,7 @@ def test_a_coefficient_lies_where_its_weights_do(tmp_path, reduction):
     errors = np.abs(found.positions - centres) / (extents + 1e-3)
     ratios = (found.extents + 1e-2) / (extents + 1e-2)
     print(errors.mean(), errors.max(), ratios.min(), ratios.max())
-    assert errors.mean() < 0.2 and errors.max() < 1
+    assert errors.mean() < 0.12 and errors.max() < 0.6
     assert ratios.min() > 0.5 and ratios.max() < 1.7
 
 
@@ -167,7 +201,7 @@ def test_a_wrapper_sees_each_event_and_a_failing_listener_is_dropped_alone(tmp_p
 
 STATE = {
     "matrix": np.arange(6, dtype=np.float32).reshape(2, 3).T / 7,
-    "large": np.array([2**60 + 1]),
+    "large": np.array([2**53 - 1]),
     "unsigned": np.array([200], np.uint8),
     "flags": np.array([True, False]),
     "empty": np.zeros((0, 3)),

@@ -11,7 +11,9 @@ from seismatch.api.localization import Taper
 from seismatch.api.simulation import Member
 
 State = Mapping[str, Any]
-"""Numbers and numeric arrays by name. They are stored with each step, and come back bit for bit."""
+"""Numbers and numeric arrays by name. They are stored with each step, and come back bit for bit.
+
+Floats have 32 or 64 bits, and integers lie within ±2⁵³."""
 
 
 class GaussianPrior(Protocol):

@@ -1,10 +1,10 @@
 """Finding components. A plugin that is broken harms only the studies that use it."""
 
 import logging
-import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import pluggy
 from seismatch import api
 from seismatch.api import InputError
 from seismatch.api.hooks import Hooks
+from seismatch.case.listeners import EVENTS, GuardedListener
 from seismatch.case.plugin_files import import_file
 
 logger = logging.getLogger("seismatch")
@@ -55,7 +56,6 @@ class Registry:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.broken: list[str] = []
-        self._muted: dict[str, list[object]] = {}
         self.manager = pluggy.PluginManager("seismatch")
         self.manager.add_hookspecs(Hooks)
         for point in sorted(entry_points(group="seismatch"), key=lambda point: point.value):
@@ -100,19 +100,7 @@ class Registry:
 
     def notify(self, event: str, /, **arguments: Any) -> None:
         """A listener that fails is named once and hears no more, since it cannot change the result."""
-        name = f"seismatch_{event}"
-        muted = self._muted.setdefault(name, [])
-        try:
-            self.manager.subset_hook_caller(name, muted)(**arguments)
-        except Exception as error:
-            codes = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
-            listeners = getattr(self.manager.hook, name).get_hookimpls()
-            culprits = [each for each in listeners if getattr(each.function, "__code__", None) in codes]
-            # Wrappers are listed last, and an error passes through them from the listener that raised it.
-            for culprit in culprits[:1]:
-                muted.append(culprit.plugin)
-            origin = culprits[0].plugin_name if culprits else "of unknown name"
-            logger.warning("plugin %s failed on %s: %s", origin, event, _described(error))
+        getattr(self.manager.hook, f"seismatch_{event}")(**arguments)
 
     def _register(self, plugin: object, origin: Origin) -> list[Entry]:
         if self.manager.is_registered(plugin):
@@ -126,6 +114,10 @@ class Registry:
                 self.manager.unregister(plugin)
             raise
         self.entries += added
+        for event in EVENTS:
+            for listener in getattr(self.manager.hook, event).get_hookimpls():
+                if listener.plugin is plugin:
+                    listener.function = GuardedListener(listener, partial(_warn_of_listener, origin, event))
         return added
 
     def _check_hook_names(self, plugin: object) -> None:
@@ -150,6 +142,12 @@ class Registry:
                 if missing := sorted(component.__abstractmethods__):
                     raise TypeError(f"{name} lacks the method {missing[0]}")
                 yield Entry(kind, name, component, origin)
+
+
+def _warn_of_listener(origin: Origin, event: str, error: Exception) -> None:
+    logger.warning(
+        "plugin %s failed on %s: %s", origin.label, event.removeprefix("seismatch_"), _described(error)
+    )
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ from seismatch.api import Array, InputError, Locations, Reduced, Reduction, Whit
 from seismatch.data.blocks import Block, make_blocks
 from seismatch.data.sets import SeismicSet, label_of, mask_of
 
-PROBES = 16
+PROBES = 64  # They place a coefficient within about a tenth of its extent.
 LEAST_RESPONSE = 1e-6  # Of the largest. It keeps a division finite, and changes no whitened value.
 
 
@@ -72,11 +72,13 @@ class ReducedBlock:
         origin = own.positions.mean(axis=0)
         factors = np.vstack([np.ones(len(own)), (own.positions - origin).T, own.extents.T])
         products, squares = np.zeros((2, len(factors), len(self.reduced.errors)))
+        # Points in single cells have no lateral extent.
+        used = np.flatnonzero(np.abs(factors).max(axis=1) > 1e-3)
         for _ in range(PROBES):
             signs = rng.choice([-1.0, 1.0], len(own))
-            probed = np.array([self.reduced.apply(signs * factor) for factor in factors])
-            products += probed * probed[0]
-            squares += probed**2
+            probed = np.array([self.reduced.apply(signs * factor) for factor in factors[used]])
+            products[used] += probed * probed[0]
+            squares[used] += probed**2
         total = np.maximum(squares[0], np.finfo(float).tiny)
         centres = products[1:4] / total
         variances = np.maximum(squares[1:4] / total - centres**2, 0) + squares[4:] / total

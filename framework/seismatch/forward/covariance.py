@@ -20,6 +20,8 @@ class JointPrior:
         self._parts = _known_parts(space)
         known_scalars = [SCALARS] * any(parameter.name in self._parts for parameter in space.scalars)
         self.groups = frozenset([*(f.name for f in space.fields if f.name in self._parts), *known_scalars])
+        known = [each for name, each in space.parameters.items() if name in self._parts or each.constant]
+        self._known = ParameterSpace(known, 0, ())
 
     def covariance_product(self, vectors: Arrays) -> dict[str, Array]:
         scalars = [parameter.name for parameter in self._space.scalars] if SCALARS in self.groups else []
@@ -37,8 +39,7 @@ class JointPrior:
         return {name: values[name].astype(vectors[name].dtype, copy=False) for name in sorted(self.groups)}
 
     def draw(self, members: Sequence[Member], draw: int) -> dict[str, Array]:
-        drawn = self._space.draw_ensemble(self._seed, [int(member) for member in members], draw)
-        return {name: group for name, group in drawn.items() if name in self.groups}
+        return self._known.draw_ensemble(self._seed, [int(member) for member in members], draw)
 
     def physical_scalars(self, gaussian: Array) -> Array:
         return np.hstack([each.physical(gaussian[:, [i]]) for i, each in enumerate(self._space.scalars)])

@@ -1,5 +1,8 @@
 """Where kernels stand, and how their weights may vary. Inputs are standardized, (points, inputs)."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,16 +23,24 @@ def nearest(points: Array, centres: Array, count: int = 1) -> Array:
     return KDTree(centres).query(points, list(range(1, min(count, len(centres)) + 1)))[1]
 
 
+@contextmanager
+def serial_scikit_learn() -> Iterator[None]:
+    """Its threads would add up their sums in any order. A fit need not converge to be of use here."""
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        yield
+
+
 def k_means(points: Array, count: int, rng: Generator) -> Array:
-    """At most `count` centres, and no more than there are distinct points."""
+    """At most `count` centres, and no more than there are distinct points: (centres, inputs)."""
+    from sklearn.cluster import KMeans
+
     distinct = np.unique(points, axis=0)
-    centres = distinct[rng.permutation(len(distinct))[:count]]
-    for _ in range(ROUNDS):
-        labels = nearest(points, centres)[:, 0]
-        sizes, sums = np.bincount(labels, minlength=len(centres)), np.zeros_like(centres)
-        np.add.at(sums, labels, points)
-        centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
-    return centres
+    start = distinct[rng.permutation(len(distinct))[:count]]
+    with serial_scikit_learn():
+        return KMeans(len(start), init=start, n_init=1, max_iter=ROUNDS, tol=0).fit(points).cluster_centers_
 
 
 def along_one_input(points: Array, axis: int, count: int) -> tuple[Array, Array]:
