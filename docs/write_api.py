@@ -30,7 +30,7 @@ def documented(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt, str]]:
             text = inspect.cleandoc(after.value.value) if is_text else ""
         else:
             continue
-        if not name.startswith("_"):
+        if not name.startswith(("_", "model_post_init")):
             yield name, node, text
 
 

@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 import yaml
 
+import seismatch.testing
 from seismatch.api import InputError
 from seismatch.case.case_file import CaseFile
 from seismatch.case.catalogue import case_schema, reference
 from seismatch.case.loading import load_case, read_document
 from seismatch.case.registry import Registry
-from support import ROOT
+from support import ROOT, script
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("cases/*/README.md")])
 BLOCK = re.compile(r"^```(\w+)\n(?:# file: (.+?)\n)?(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -69,3 +70,11 @@ def test_the_reference_and_the_schema_cover_every_setting():
         assert (
             published["$defs"][name].get("properties", {}).keys() == definition.get("properties", {}).keys()
         )
+
+
+def test_the_api_reference_is_current_and_whole():
+    """`make docs` rewrites it."""
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert page == script("docs/write_api.py").page()
+    names = {*seismatch.__all__, *seismatch.api.__all__, *seismatch.testing.__all__}
+    assert names <= set(re.findall(r"^### (\w+)", page, re.MULTILINE))

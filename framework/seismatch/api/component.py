@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, PrivateAttr, ValidationInfo
 
 Array = NDArray[Any]
+"""A NumPy array. Each docstring gives the shape."""
 Arrays = Mapping[str, Array]
+"""Arrays by name."""
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
@@ -46,6 +48,7 @@ class Component(Settings):
 
     @property
     def case_folder(self) -> Path:
+        """The folder of case.yaml, to which the paths in a case are relative."""
         return self._case_folder
 
     def files(self) -> list[Path]:

@@ -27,6 +27,7 @@ from seismatch.api.updating import Updater
 
 hookspec = pluggy.HookspecMarker("seismatch")
 hookimpl = pluggy.HookimplMarker("seismatch")
+"""The decorator that marks a plugin's function as one of the `Hooks`."""
 
 FieldWriter = Callable[[Path, Grid, Mapping[str, Array]], None]
 """Writes named arrays on the grid, all finite, to one file."""
@@ -34,9 +35,12 @@ FieldWriter = Callable[[Path, Grid, Mapping[str, Array]], None]
 
 @dataclass(frozen=True)
 class MemberFinished:
+    """The argument of the hook `seismatch_member_finished`."""
+
     member: Member
     iteration: int
     failure: str | None
+    """Why the run failed, or None if it succeeded."""
     done: int
     """How many runs of this batch have ended, out of `total`."""
     total: int

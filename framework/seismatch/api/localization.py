@@ -31,7 +31,7 @@ class Gain:
     innovations: Array
     """The perturbed data minus each member's prediction, (members, data)."""
     responses: Array | None = None
-    """The misfit that the gain was made from, (members, data), for a taper that follows the ensemble."""
+    """The misfit that the gain was made from, (members, data), for a taper that is made anew at each step."""
 
     own = Removed(GAIN_OWN)
 

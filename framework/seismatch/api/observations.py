@@ -20,6 +20,7 @@ class SeriesData:
     """Data by key and time, one per row, in any order and in the model's own units."""
 
     keys: Sequence[str]
+    """The name of each row's series, such as `WOPR:P1`."""
     times: Array
     """datetime64[s]."""
     values: Array
@@ -41,7 +42,10 @@ class SeriesData:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """One seismic survey, or the difference between two."""
+
     time: np.datetime64
+    """When it was shot."""
     values: Array | None
     """One per point, in the data set's unit, NaN where masked. None if a twin is to make them."""
     errors: Array | None

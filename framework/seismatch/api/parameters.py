@@ -39,6 +39,7 @@ class Parameter(ABC):
 
     @property
     def size(self) -> int:
+        """The number of its values: 1 for a scalar."""
         return 1 if self.cells is None else len(self.cells)
 
     def draw(self, rng: Generator, member: int | None, earlier: Mapping[str, Array]) -> Array:
@@ -79,6 +80,7 @@ class DerivedParameter(Parameter):
         """One member's values, (size,), from the physical values of its sources, each (their size,)."""
 
     def physical(self, gaussian: Array) -> Array:
+        """Not used: write `derive`."""
         raise TypeError(f"{self.name} is derived, and has no Gaussian values")
 
 

@@ -25,7 +25,10 @@ class Reduction(Component):
     """Turns the points of a survey into coefficients whose errors are independent."""
 
     def for_white_noise(self) -> Self:
-        """The reduction to use on a survey that its `error_correlation` has already whitened."""
+        """The reduction to use on a survey that its `error_correlation` has already decorrelated.
+
+        Its errors are then independent, and may differ widely from point to point.
+        """
         return self
 
     @abstractmethod

@@ -13,9 +13,13 @@ class Evidence(Protocol):
     """The prior ensemble and the assimilated surveys of one attribute, all in SI units."""
 
     members: Sequence[int]
+    """The ids of the prior's members whose runs succeeded, in the order of the rows of θ."""
     observed: Sequence[Array]
-    """The unmasked values of each block: a survey, a mean of surveys, or a difference."""
+    """The unmasked values of each block: a survey, a mean of surveys, or a difference.
+
+    Data sets with a seismic model are left out, since they are not linear in the attribute."""
     errors: Sequence[Array]
+    """One standard deviation for each of those values."""
 
     def inputs(self, member: int) -> Arrays:
         """Each of shape (times, cells): the member's states, its uncorrected attribute as `predicted`, and
