@@ -9,8 +9,8 @@ from pathlib import Path
 
 INTRODUCTION = """# Python API
 
-`make docs` writes this page from the source. [Writing a plugin](plugins.md) shows how the parts are used, and the
-[glossary](glossary.md) explains the words. A tuple such as (members, data) is the shape of a NumPy array.
+`make docs` writes this page from the source. [Writing a plugin](plugins.md) shows the parts in use,
+and the [glossary](glossary.md) explains the words. A tuple such as (members, data) is an array's shape.
 """
 CLASSES_BEYOND_ALL = {"seismatch.api": {"seismatch.api.hooks": ["Hooks"]}}
 

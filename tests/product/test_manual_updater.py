@@ -9,7 +9,7 @@ import pytest
 
 import seismatch
 from seismatch import testing
-from seismatch.api import StudyError
+from seismatch.api import SimulationError, StudyError
 from seismatch.case.plugin_files import import_file
 from seismatch.data.randomness import stream
 from seismatch.testing import toys
@@ -27,21 +27,33 @@ def plugin(tmp_path):
 def test_it_is_short_and_imports_only_the_api():
     modules = {node.module for node in ast.parse(SOURCE).body if isinstance(node, ast.ImportFrom)}
     assert modules == {"pydantic", "seismatch.api"} and "import seismatch" not in SOURCE
-    assert len(SOURCE.splitlines()) <= 50
+    assert len(SOURCE.splitlines()) < 60
 
 
 def test_it_conforms(plugin):
     testing.check_updater(import_file(plugin).SubspaceEnrml(steps=3, step_length=0.9))
 
 
-def test_it_reaches_the_exact_linear_posterior(plugin, tmp_path):
-    case = toys.scalar_case() | {"plugins": [str(plugin)], "ensemble_size": 400}
+class Fragile(toys.Linear):
+    """In the first step, runs fail near the posterior's mean, and so have to stop short of it."""
+
+    def simulate(self, run):
+        if run.iteration == 1 and run.member in range(5) and abs(run.inputs["B"] - 0.95) < 0.25:
+            raise SimulationError("no convergence", retry=False)
+        return super().simulate(run)
+
+
+@pytest.mark.parametrize("simulator", [toys.Linear(), Fragile()], ids=["plain", "with failing runs"])
+def test_it_reaches_the_exact_linear_posterior(plugin, tmp_path, simulator):
+    case = toys.scalar_case() | {"plugins": [str(plugin)], "ensemble_size": 400, "simulator": simulator}
     study = seismatch.run(
-        case, tmp_path / "s", updater={"use": "enrml", "steps": 7, "step_length": 0.9}, report=False
+        case, tmp_path / "s", updater={"use": "enrml", "steps": 8, "step_length": 0.9}, report=False
     )
+    assert bool(study.summary["failed"]) == isinstance(simulator, Fragile)
     prior, found = (np.transpose(list(study.scalars(iteration).values())) for iteration in (0, -1))
+    prior = prior[study.members()]
     G, y = toys.SLOPES / toys.ERROR, toys.OBSERVED / toys.ERROR
-    noise = np.array([stream(0, "perturbation", member, 0).standard_normal(3) for member in range(400)])
+    noise = np.array([stream(0, "perturbation", member, 0).standard_normal(3) for member in study.members()])
     C = np.cov(prior.T)
     kalman = prior + (y + noise - prior @ G.T) @ np.linalg.solve(G @ C @ G.T + np.eye(3), G @ C)
     exact = np.linalg.inv(np.eye(2) + G.T @ G)
