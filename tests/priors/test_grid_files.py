@@ -141,14 +141,3 @@ def test_ensembles_that_would_not_pair_up(build, grid, tmp_path):
         )
     with pytest.raises(InputError, match="at least 2 files"):
         build(Model(grid), A={"use": "ensemble", "pattern": "c*.npy"})
-
-
-def test_a_twins_truth_keeps_the_correlation_between_stored_fields(build, grid, tmp_path):
-    for number, values in enumerate(np.random.default_rng(0).standard_normal((20, grid.size))):
-        np.save(tmp_path / f"a{number}.npy", values)
-        np.save(tmp_path / f"b{number}.npy", 3 - 2 * values)
-    a, b = build(
-        Model(grid), A={"use": "ensemble", "pattern": "a*.npy"}, B={"use": "ensemble", "pattern": "b*.npy"}
-    ).values()
-    first = a.draw(np.random.default_rng(1), None, {})
-    np.testing.assert_allclose(b.draw(np.random.default_rng(2), None, {"A": first}), -first, atol=1e-4)

@@ -10,6 +10,7 @@ from seismatch.case.fingerprint import changes, fingerprint
 from seismatch.case.loading import Case, load_case, read_document
 from seismatch.store.study import Study
 from seismatch.study.plan import Plan
+from seismatch.study.remapping import remapped_fields
 
 
 def stored_document(study: Study, components: dict[str, Any]) -> Document:
@@ -39,9 +40,15 @@ def reopen(study: Study, document: Document, plugins: Sequence[object] = ()) -> 
 def member_inputs(study: Study, iteration: int, plan: Plan) -> Callable[[Member], Inputs]:
     """Exactly what the simulator was given for each member of that ensemble."""
     ensemble = study.accepted(iteration)
+    stored = {name: study.field(name, iteration) for name in remapped_fields(study, iteration, plan.space)}
+    # Stands in for Gaussian fields that the study lacks. What they set is among the stored fields.
+    unknown = plan.space.filled(0.0)
 
     def inputs(member: Member) -> Inputs:
         row = ensemble.members.index(member)
-        return plan.space.inputs(plan.space.physical({n: g[row] for n, g in ensemble.parameters.items()}))
+        physical = plan.space.physical(unknown | {n: g[row] for n, g in ensemble.parameters.items()})
+        for name, values in stored.items():
+            physical[name] = values[row, plan.space.parameters[name].cells].astype(float)
+        return plan.space.inputs(physical)
 
     return inputs

@@ -36,6 +36,10 @@ class Parameter(ABC):
     """Plots show it on a log scale."""
     simulated: bool = True
     """False if it is no input of the simulator, and acts only through a `DerivedParameter`."""
+    follows: Sequence[str] = ()
+    """Parameters that its physical values must agree with. `reconciled` sees to that."""
+    facies_names: Mapping[int, str] = field(default_factory=dict)
+    """For a field of facies, the name of each number that it takes. Reports then show probabilities."""
 
     @property
     def size(self) -> int:
@@ -63,6 +67,10 @@ class Parameter(ABC):
     def gaussian(self, physical: Array) -> Array | None:
         """The inverse of `physical`, or None if there is none."""
         return None
+
+    def reconciled(self, physical: Array, followed: Arrays) -> Array:
+        """One member's physical values, (size,), made to agree with those of the parameters in `follows`."""
+        return physical
 
 
 @dataclass(eq=False, kw_only=True)

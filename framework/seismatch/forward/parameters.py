@@ -75,7 +75,8 @@ class ParameterSpace:
             parameter = self.parameters[name]
             if isinstance(parameter, DerivedParameter):
                 return np.asarray(parameter.derive({each: value(each) for each in parameter.sources}), float)
-            return parameter.physical(gaussian[name] if name in gaussian else np.zeros(parameter.size))
+            own = parameter.physical(gaussian[name] if name in gaussian else np.zeros(parameter.size))
+            return parameter.reconciled(own, {each: value(each) for each in parameter.follows})
 
         wanted = self.parameters if names is None else names
         return {name: self._plain(name, value(name)) for name in wanted}

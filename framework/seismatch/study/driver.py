@@ -17,6 +17,7 @@ from seismatch.study.loop import Loop
 from seismatch.study.manifest import manifest_of
 from seismatch.study.plan import make_plan
 from seismatch.study.progress import Progress
+from seismatch.study.remapping import check_same_mapping
 from seismatch.study.simulators import Simulators
 
 SHOWN_CHANGES = 10
@@ -36,6 +37,7 @@ def drive(
         with interruptible(), folder.locked():
             if not is_finished(folder, case, current):
                 plan = plan or make_plan(case)
+                check_same_mapping(folder, plan.space)
                 folder.remove_unfinished_files()
                 folder.summary.unlink(missing_ok=True)
                 StudyWriter(folder).manifest(manifest_of(plan, current))

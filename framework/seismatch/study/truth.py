@@ -65,6 +65,8 @@ def check_twin(case: Case, model: Model, space: ParameterSpace, data: Data, faul
                 s.errors is None for s in each.data.surveys
             ):
                 raise InputError(f"{each.name} states no error, so its noise needs a `std`", setting="noise")
+        if twin.truth == "prior":
+            _check_truth_is_no_member(space, case.settings.seed, case.settings.ensemble_size)
         given = make_truth(twin, case.settings.seed, model, space).given
         if rock_physics and (unknown := sorted(set(rock_physics.uncertain.values()) - given.keys())):
             raise InputError(f"give the true value of {unknown[0]}", setting="values")
@@ -75,6 +77,17 @@ def check_twin(case: Case, model: Model, space: ParameterSpace, data: Data, faul
             own.built.check(space.inputs(given), data.request)
         elif twin.truth == "deck":
             case.simulator.check(space.inputs(given), data.request)
+
+
+def _check_truth_is_no_member(space: ParameterSpace, seed: int, members: int) -> None:
+    """A prior that is read from files gives its last realization as the truth."""
+    true, last = space.draw(seed, None), space.draw(seed, members - 1)
+    for field in space.fields:
+        if field.covariance() is None and np.array_equal(true[field.name], last[field.name]):
+            message = (
+                f"the members take all {members} realizations of {field.name}, so none is left for the truth"
+            )
+            raise InputError(f"{message}: add one, or lower ensemble_size to {members - 1}")
 
 
 def synthesize(case: Case, data: Data, truth: Truth, result: Result) -> Data:
