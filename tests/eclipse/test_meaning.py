@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import resfo
 
 from eclipse.decks import (
     CELLS,
@@ -93,7 +94,25 @@ def test_pillars_that_stand_on_the_map_are_not_moved_again(tmp_path, program):
     geometry += f"COORD\n {pillars} /\nZCORN\n 48*2000 96*2010 48*2020 /\n"
     simulator = flow(tmp_path, {"program": program}, geometry=geometry)
     np.testing.assert_allclose(simulator.describe().grid.centres[0], [450025, 7300025, 2005])
-    simulate(simulator)
+    simulate(simulator, surveys=["2020-02-01"])
+
+
+@both_flows
+def test_a_grid_in_metres_in_a_deck_in_feet(tmp_path, program):
+    parts = {"runspec": PARTS["runspec"].replace("METRIC", "FIELD"), "grid": "GRIDUNIT\n METRES /\n"}
+    parts["solution"] = "PRESSURE\n 24*200 /\nSWAT\n 24*0.3 /\nSGAS\n 24*0 /\nRS\n 24*20 /\n"
+    simulator = flow(tmp_path, {"program": program}, **parts)
+    np.testing.assert_allclose(simulator.describe().grid.centres[0], [50, 25, 2005])
+    new_run(simulator, {"PORO": np.full(CELLS, 0.2)})
+
+
+def test_a_study_does_not_hold_the_decks_folder(tmp_path):
+    resfo.write(tmp_path / "poro_1.bin", [("PORO    ", np.full(CELLS, 0.1))])
+    simulator = flow(tmp_path, poro="IMPORT\n 'poro_<L>.bin' /\n")
+    run = new_run(simulator, {"L": 1.0})
+    simulator.simulate(run)
+    assert str(tmp_path) not in (run.shared / "deck.json").read_text() + (run.folder / "BOX.DATA").read_text()
+    np.testing.assert_allclose(initial(run.folder)["PORO"], 0.1)
 
 
 def test_map_units_are_apart_from_the_grids(tmp_path):
@@ -165,12 +184,12 @@ def test_a_storage_decks_temperature_table_is_honoured(tmp_path, program, parts,
 def test_flows_complaint_names_the_users_file_and_line(tmp_path, capsys, program, mistake):
     (tmp_path / "more.inc").write_text("-- A comment.\n" * 416 + mistake)
     simulator = flow(tmp_path, {"program": program}, props="INCLUDE\n 'more.inc' /\n")
-    with pytest.raises(InputError, match=r"more.inc:417: .* cannot run this deck"):
+    with pytest.raises(InputError, match=rf"{tmp_path}/more.inc:417: .* cannot run this deck"):
         simulator.check({}, Request())
     (folder := tmp_path / "run").mkdir()
-    with pytest.raises(SimulationError, match=r"Flow exited .*more.inc:417"):
+    with pytest.raises(SimulationError, match=r"Flow exited with status 1 at more.inc:417"):
         simulator.simulate(Run(0, 0, {}, Request(), folder, folder))
-    assert "BOX.DATA line" not in capsys.readouterr().out
+    assert "BOX.DATA line" not in (log := capsys.readouterr().out) and str(tmp_path / "more") not in log
 
 
 @needs_program
@@ -188,7 +207,7 @@ def test_a_simulator_that_reads_the_deck_otherwise_stops_the_study(tmp_path, old
     simulator = flow(tmp_path, {"program": program}, schedule=PRODUCE)
     simulator.describe().history("WOPR:P1")
     with pytest.raises(StudyError, match=message):
-        simulate(simulator, series={"WOPR:P1": ["2020-01-11"]})
+        simulate(simulator, series={"WOPR:P1": ["2020-01-11"]}, surveys=["2020-01-11"])
 
 
 def test_a_record_may_start_with_a_word_on_a_line_of_its_own(tmp_path):

@@ -18,6 +18,7 @@ ROCK = ("PORO", "NTG", "PERMX", "PERMY", "PERMZ", "FIPNUM")
 HISTORIES = ["WOPR:<P1>", "WOPR:<P2>", "WWPR:<P1>", "WOPT:<P2>", "WWIR:<I1>", "WWIR:<I2>", "WWCT:<P1>"]
 HISTORIES += ["FOPR", "FOPT", "FWIR", "GOPR:G1", "GWIT:G2"]
 RESPONSES = [*HISTORIES, "WBHP:<P1>", "WBHP:<I2>", "RPR:2", "BPR:1,1,2"]
+TARGET_MISS = 0.03  # Of a rate, within which Flow takes a well to have converged.
 HALVED = {"keyword": "WCONINJH", "item": 4, "operation": "multiply"}
 
 
@@ -88,9 +89,10 @@ def test_a_deck_means_to_us_what_it_means_to_flow(tmp_path, seed, program):
         theirs = summary[
             named(key, SHORT) if program == "flow" and is_target else as_history(named(key, SHORT)), True
         ]
+        tolerance = TARGET_MISS if program == "flow" else 1e-5
         # A total is given only while something flows.
         known = np.isfinite(ours) | (is_target and key[3] != "T")
-        np.testing.assert_allclose(np.nan_to_num(ours)[known], theirs[known], 1e-3, 1e-3, err_msg=key)
+        np.testing.assert_allclose(np.nan_to_num(ours)[known], theirs[known], tolerance, 1e-3, err_msg=key)
 
     series = dict.fromkeys((named(key, deck.names) for key in RESPONSES), ())
     own = {"PORO": model.value("PORO"), "PERMX": model.value("PERMX"), "SHARE": 1.0}
@@ -111,4 +113,6 @@ def test_a_deck_means_to_us_what_it_means_to_flow(tmp_path, seed, program):
     retargeted = any(keyword.name == "WELTARG" and "WRAT" in keyword.text for keyword in model.deck.keywords)
     for well, factor in () if retargeted else (("<I1>", 0.5), ("<I2>", 1)):
         key = named(f"WWIR:{well}", deck.names)
-        np.testing.assert_allclose(changed.series[key].values, factor * result.series[key].values, 1e-3, 1e-3)
+        np.testing.assert_allclose(
+            changed.series[key].values, factor * result.series[key].values, TARGET_MISS, 1e-3
+        )

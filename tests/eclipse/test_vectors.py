@@ -48,6 +48,29 @@ def test_wells_and_groups_whose_names_start_alike_keep_their_own_rates(tmp_path,
 
 
 @both_flows
+def test_user_defined_quantities_of_wells_whose_names_start_alike_stay_apart(tmp_path, program):
+    names = ["PRODUCER9", "PRODUCER10"]
+    wells = PARTS["wells"].replace("P1", names[0]).replace("I1", names[1])
+    schedule = f"UDQ\n ASSIGN WUX {names[0]} 9 /\n ASSIGN WUX {names[1]} 10 /\n/\n{STEP}"
+    parts = {
+        "output": "UDQDIMS\n 10*9 /\n",
+        "summary": "SUMMARY\nWUX\n/\n",
+        "wells": wells,
+        "schedule": schedule,
+    }
+    simulator = flow(tmp_path, {"program": program}, **parts)
+    assert values_of(simulator, [f"WUX:{name}" for name in names], "2020-01-05") == [9, 10]
+
+
+@both_flows
+def test_flows_between_regions_have_their_direction(tmp_path, program):
+    parts = {"props": "REGIONS\nFIPNUM\n 12*1 12*2 /\n", "summary": "SUMMARY\nROFT\n 1 2 /\n/\n"}
+    simulator = flow(tmp_path, {"program": program}, output="REGDIMS\n 2 /\n", **parts)
+    down, up = values_of(simulator, ["ROFT:1-2", "ROFT:2-1"], "2020-02-01")
+    assert down == -up != 0
+
+
+@both_flows
 def test_an_rft_may_be_from_the_start_and_from_a_well_that_the_deck_lacks(tmp_path, program):
     keys = ["RFT:P1:4,3,1", "RFT:APPRAISAL:1,3,2"]
     # The datum's 200 bar, and 5 and 20 m of oil at 740 kg/m³.

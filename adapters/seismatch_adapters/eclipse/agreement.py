@@ -20,10 +20,12 @@ GEOMETRY = ("COORD", "ZCORN", "MAPAXES", "MAPUNITS", "GRIDUNIT")
 SINGLE_PRECISION = 1e-5
 METRES_OFF = 2.0
 """Files hold map coordinates in single precision, which is exact to 0.5 m."""
+REPAIRED_SHARE = 0.02
+"""Simulators move the corners of the few cells that overlap others."""
 
 
-def differences(output: Output, study_cells: Array, centres: Array) -> Iterator[str]:
-    """In the header, the grid and the rock. `study_cells` are booleans on the box, and may be empty."""
+def differences(output: Output, study_cells: Array, centres: Array | None) -> Iterator[str]:
+    """In the header and, given their centres, in the study's cells, which are booleans on the box."""
     deck, static = output.deck, output.arrays("INIT", {"INTEHEAD", *COMPARED})
     if len(header := static.get("INTEHEAD", np.zeros(0))) <= 66:
         return
@@ -43,7 +45,7 @@ def differences(output: Output, study_cells: Array, centres: Array) -> Iterator[
     # Dual porosity doubles the layers in some programs' output.
     differing = [name for name in ours if ours[name] != theirs[name] and (name != "size" or len(study_cells))]
     yield from (f"its {name}: {theirs[name]}, and not {ours[name]}" for name in differing)
-    if len(study_cells) and not differing:
+    if len(study_cells) and centres is not None and not differing:
         yield from _in_geometry(output, study_cells, centres)
         yield from _in_rock(output, static, study_cells)
 
@@ -59,7 +61,7 @@ def _in_geometry(output: Output, study_cells: Array, centres: Array) -> Iterator
     own = np.column_stack([axis.ravel()[study_cells] for axis in axes])
     theirs = on_map(own, arrays, FOOT if deck.field_units else 1.0)
     off = np.abs(theirs - centres).max(axis=1) * output.active_cells[study_cells]
-    if off.max() > METRES_OFF:
+    if np.mean(off > METRES_OFF) > REPAIRED_SHARE:
         worst = off.argmax()
         found, read = (", ".join(f"{value:.0f}" for value in each[worst]) for each in (theirs, centres))
         cell = _named(output, np.flatnonzero(study_cells)[worst])
@@ -85,8 +87,11 @@ def _named(output: Output, cell: int) -> str:
 def history_vectors(responses: Responses, keys: Collection[str]) -> list[Vector]:
     """The simulator's own vectors of what the deck records for these keys, well by well."""
     vectors = []
+    recorded_wells = {
+        well: None for states in responses.schedule.states for well, s in states.items() if s.recorded
+    }
     for vector in (responses.vectors[key] for key in keys if key in responses.vectors):
-        wells = [vector.name] if vector.kind == "W" else responses.schedule.wells
+        wells = [vector.name] if vector.kind == "W" else recorded_wells
         for quantity in (vector.mnemonic[1:4],) if vector.is_well_pressure else RATES:
             recorded = Vector(f"W{quantity}")
             if recorded.phases <= responses.deck.phases and quantity != "OIR":

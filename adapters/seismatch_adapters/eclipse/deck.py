@@ -2,8 +2,9 @@
 
 import glob
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,6 @@ from seismatch_adapters.eclipse.keywords import (
     home_section,
 )
 from seismatch_adapters.eclipse.syntax import (
-    COMMENT,
     PLACEHOLDER,
     QUOTED_OR_COMMENT,
     Keyword,
@@ -32,6 +32,7 @@ MAX_BYTES = 2_000_000_000
 MAX_DEPTH = 20
 MAX_FILES = 10_000
 MAX_KEYWORDS = 500_000
+LOOK_BACK = 2000  # Characters.
 
 FIRST_WORD = re.compile(r"^[ \t]*([A-Za-z](?:\w|\+|-(?!-))*+)(?=\s|--)(.*)\n", re.MULTILINE)
 SKIPPED = re.compile(
@@ -92,12 +93,29 @@ class Deck:
         return {name for keyword in self.keywords for name, _ in _conditions(keyword.when)}
 
     def save(self, file: Path) -> None:
-        file.write_text(json.dumps([str(self.path), [astuple(keyword) for keyword in self.keywords]]))
+        """With paths relative to the deck, whose own may come from a variable that no study may hold."""
+        file.write_text(json.dumps([self.path.name, [astuple(k) for k in self._moved(self.relative)]]))
 
     @classmethod
-    def load(cls, file: Path) -> "Deck":
-        path, keywords = json.loads(file.read_text())
-        return cls(Path(path), [Keyword(*keyword) for keyword in keywords])
+    def load(cls, file: Path, folder: Path) -> "Deck":
+        """`folder` is that of the user's deck."""
+        name, keywords = json.loads(file.read_text())
+        deck = cls(folder / name, [Keyword(*keyword) for keyword in keywords])
+        return deck.with_keywords(deck._moved(lambda path: str(folder / path)))
+
+    def relative(self, path: str) -> str:
+        own = Path(path).absolute()
+        folder = self.path.parent.absolute()
+        return str(own.relative_to(folder)) if own.is_relative_to(folder) else os.path.relpath(own, folder)
+
+    def _moved(self, move: Callable[[str], str]) -> Iterator[Keyword]:
+        moved = {
+            path: move(path) for path in {p for k in self.keywords for p in (k.file, k.attachment)} if path
+        }
+        for keyword in self.keywords:
+            yield replace(
+                keyword, file=moved.get(keyword.file, ""), attachment=moved.get(keyword.attachment, "")
+            )
 
     def with_keywords(self, keywords: Iterable[Keyword]) -> "Deck":
         return replace(self, keywords=list(keywords))
@@ -204,7 +222,7 @@ class _Reader:
         files = {"": path}
         if PLACEHOLDER.search(str(path)):
             files = _numbered_files(path, keyword.place)
-            yield replace(keyword, text=f"{keyword.name}\n '{path}' /\n")
+            yield replace(keyword, text=f"{keyword.name}\n '{os.path.relpath(path, self.root)}' /\n")
         section = self.section
         for when, file in files.items():
             self.section = section
@@ -262,7 +280,7 @@ class _Reader:
             name = found[1].upper()
             if name in SECTIONS or self._has_data(name):
                 return found
-            if "/" not in found[2].partition("--")[0] and not _is_in_record(text[begin : found.start()]):
+            if "/" not in found[2].partition("--")[0] and not _is_in_record(text, begin, found.start()):
                 return found
             position = found.end()
         return None
@@ -310,10 +328,11 @@ class _Reader:
             found = following
 
 
-def _is_in_record(text: str) -> bool:
-    """Whether items stand after the last slash. Rules such as ==== do not count."""
-    last_lines = "\n".join(COMMENT.sub("", text[-2000:]).split("\n")[len(text) > 2000 :])
-    code = QUOTED_OR_COMMENT.sub(lambda found: found[2] or "0", last_lines)
+def _is_in_record(text: str, begin: int, end: int) -> bool:
+    """Whether numbers or quoted items follow the last slash in that part. Rules such as ==== do not count."""
+    if end - begin > LOOK_BACK:
+        begin = text.find("\n", end - LOOK_BACK)
+    code = QUOTED_OR_COMMENT.sub(lambda found: "0" if found[1] else found[2] or "", text[begin:end])
     return bool(re.search(r"[0-9]", code.rpartition("/")[2]))
 
 

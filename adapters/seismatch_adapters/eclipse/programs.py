@@ -17,7 +17,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, PositiveInt
 
-from seismatch.api import InputError, Inputs, Request, SimulationError, StudyError
+from seismatch.api import Array, InputError, Inputs, Request, SimulationError, StudyError
 from seismatch_adapters.eclipse.agreement import differences
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.edits import RENAME
@@ -74,20 +74,25 @@ class Flow(DeckSimulator):
             deck, placement = self._member(whole, inputs, self._active())
             deck = with_reports(deck, Responses(deck, request.series).requests(), request.state_times)
             with tempfile.TemporaryDirectory() as folder:
-                self._try(deck, self._write(Path(folder), deck, placement))
+                self._try(
+                    deck,
+                    self._write(Path(folder), deck, placement),
+                    self._centres() if self._uses_cells(inputs, request) else None,
+                )
 
-    def _try(self, deck: Deck, file: Path) -> None:
+    def _try(self, deck: Deck, file: Path, centres: Array | None) -> None:
         """Lets Flow read the deck and set up its model, with no time step."""
         options = [each for each in self.arguments if not each.startswith("--output-dir")]
         if (
             log := try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
         ) is not None:
             message, place = complaint(log, Origins(deck, file))
-            raise InputError(f"{self.version() or 'Flow'} cannot run this deck: {message}", place)
+            raise InputError(
+                f"{self.version() or 'Flow'} cannot run this deck: {message}",
+                place and str(self.deck.parent / place),
+            )
         with suppress(SimulationError):
-            for difference in differences(
-                Output(file.with_suffix(""), deck), self._active(), self._centres()
-            ):
+            for difference in differences(Output(file.with_suffix(""), deck), self._active(), centres):
                 raise InputError(f"{DISAGREES} {difference}", str(self.deck))
 
     def adapted(self, deck: Deck) -> Deck:

@@ -77,7 +77,7 @@ class Responses:
         """What tells whether its 0 is a value, and what then stands in."""
         if vector.kind == "B" or vector.mnemonic == "CPR":
             yield Vector("BPR", cell=vector.cell)
-        elif vector.is_well_pressure and vector.mnemonic != "WTHP":
+        elif vector.is_well_pressure and vector.mnemonic.startswith("WB"):
             for cell in self.schedule.wells[vector.name].connections:
                 yield Vector("BPR", cell=cell)
                 yield Vector("BDEN" + self._phase(vector.name)[0], cell=cell)
@@ -107,7 +107,7 @@ class Responses:
         ]
 
     def _stand_in(self, output: Output, vector: Vector, values: Array, blank: Array) -> Array:
-        """Downhole, the shut-in pressure. At the surface, the last value. NaN where there is none."""
+        """At the reservoir, the shut-in pressure. Elsewhere, the last value. NaN where there is none."""
         if vector.mnemonic == "CPR":
             pressure = output.summary.column(Vector("BPR", cell=vector.cell))
             return np.full(len(values), np.nan) if pressure is None else np.where(pressure, pressure, np.nan)

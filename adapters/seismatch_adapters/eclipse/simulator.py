@@ -39,6 +39,7 @@ from seismatch_adapters.eclipse.fields import (
     with_layers_copied_down,
 )
 from seismatch_adapters.eclipse.flat_file import write_flat
+from seismatch_adapters.eclipse.keywords import home_section
 from seismatch_adapters.eclipse.model import DeckModel
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.properties import Properties
@@ -201,6 +202,11 @@ class DeckSimulator(Simulator):
     def _centres(self) -> Array:
         return self._model.grid.centres if self._model.grid else np.empty((0, 3))
 
+    def _uses_cells(self, inputs: Inputs, request: Request) -> bool:
+        """Whether the results depend on our reading of the grid and the cell arrays."""
+        edits_arrays = any(home_section(edit.keyword) for edits in self.edits.values() for edit in edits)
+        return edits_arrays or bool(len(request.state_times) or inputs.keys() - _scalars(inputs).keys())
+
     def write_inputs(self, run: Run) -> None:
         """The deck keeps its own SUMMARY and restart requests."""
         self._write(run.folder, *self._placed(run))
@@ -224,14 +230,15 @@ class DeckSimulator(Simulator):
         series = responses.read(output)
         states = output.states(surveys, active) if len(surveys) else ({}, None)
         if compares:
-            found = [*differences(output, active, np.load(run.shared / CENTRES))]
+            centres = np.load(run.shared / CENTRES) if self._uses_cells(run.inputs, run.request) else None
+            found = [*differences(output, active, centres)]
             if found := found + list(history_differences(output, responses, recorded)):
                 raise StudyError(f"{DISAGREES} {found[0]}")
         return Result(series, *states)
 
     def _placed(self, run: Run) -> tuple[Deck, Placement]:
         if (run.shared / DECK).exists():
-            deck, active = Deck.load(run.shared / DECK), np.load(run.shared / CELLS)
+            deck, active = Deck.load(run.shared / DECK, self.deck.parent), np.load(run.shared / CELLS)
         else:
             deck, active = self._history, self._active()
         return self._member(self._continued(deck), run.inputs, active)

@@ -105,7 +105,7 @@ class Vector:
 
     @property
     def is_well_pressure(self) -> bool:
-        return bool(re.fullmatch(r"W([BT]HP|BP\d?)|CPR", self.mnemonic))
+        return bool(re.fullmatch(r"W([BT]HP|BP\d?)|[CS]PR", self.mnemonic))
 
     @property
     def is_cell_pressure(self) -> bool:

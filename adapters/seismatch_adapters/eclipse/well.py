@@ -58,7 +58,7 @@ class Well:
         elif name == "WELOPEN" and not row.has_template(*range(3, 8)):
             self._open(row)
         elif name == "WEFAC":
-            self.efficiency = row.number(2, 1.0)
+            self.efficiency = _amount(row, 2) if row.text(2) else 1.0
         elif name in TARGETS:
             self._retarget(name, row)
         elif name in CONTROLS:
@@ -162,11 +162,11 @@ class Well:
         self.commands += ((name, row),)
         rate = row.word(2)[:1] + ("IR" if "INJ" in self.commands[0][0] else "PR")
         if row.word(2) in ("ORAT", "WRAT", "GRAT") and rate in self.recorded:
-            value = _rate(row, 3) * (self.recorded[rate] if name == "WTMULT" else 1.0)
+            value = _amount(row, 3) * (self.recorded[rate] if name == "WTMULT" else 1.0)
             self.recorded = self.recorded | {rate: value}
 
 
-def _rate(row: Record, item: int) -> float:
+def _amount(row: Record, item: int) -> float:
     """NaN for a user-defined quantity, which only the simulator knows."""
     return float("nan") if row.word(item)[1:2] == "U" else row.number(item, 0.0)
 
@@ -178,4 +178,4 @@ def _recorded(name: str, row: Record) -> dict[str, float]:
         items = {row.word(2)[:1] + "IR": 4, "BHP": 5, "THP": 6}
     else:
         return {}
-    return {quantity: _rate(row, item) for quantity, item in items.items()}
+    return {quantity: _amount(row, item) for quantity, item in items.items()}

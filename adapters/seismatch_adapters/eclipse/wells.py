@@ -56,6 +56,9 @@ class Names:
         """A leading * names well lists, whose names may be a pattern too."""
         if pattern in self.group_of:
             return [pattern]
+        # In an action, it stands for the wells that set the action off.
+        if pattern == "?":
+            return []
         if len(pattern) > 1 and pattern[0] == "*":
             lists = (
                 [pattern] if pattern in self._lists else matching(pattern[1:], (n[1:] for n in self._lists))
