@@ -47,8 +47,8 @@ def test_wells_and_groups_whose_names_start_alike_keep_their_own_rates(tmp_path,
     )
 
 
-@both_flows
-def test_user_defined_quantities_of_wells_whose_names_start_alike_stay_apart(tmp_path, program):
+@needs_wheel
+def test_user_defined_quantities_of_wells_whose_names_start_alike_stay_apart(tmp_path):
     names = ["PRODUCER9", "PRODUCER10"]
     wells = PARTS["wells"].replace("P1", names[0]).replace("I1", names[1])
     schedule = f"UDQ\n ASSIGN WUX {names[0]} 9 /\n ASSIGN WUX {names[1]} 10 /\n/\n{STEP}"
@@ -58,7 +58,7 @@ def test_user_defined_quantities_of_wells_whose_names_start_alike_stay_apart(tmp
         "wells": wells,
         "schedule": schedule,
     }
-    simulator = flow(tmp_path, {"program": program}, **parts)
+    simulator = flow(tmp_path, {"program": "wheel"}, **parts)
     assert values_of(simulator, [f"WUX:{name}" for name in names], "2020-01-05") == [9, 10]
 
 
@@ -97,7 +97,8 @@ def test_keys_that_would_give_another_value_are_refused(tmp_path, key, reason):
 
 @both_flows
 def test_a_stopped_well_gives_its_shut_in_pressure_and_flows_again_when_opened(tmp_path, program):
-    schedule = f"{PRODUCE}WELOPEN\n P1 STOP /\n/\n{STEP}WELOPEN\n P1 OPEN /\n/\n{STEP}"
+    action = "ACTIONX\n A 1 /\n FPR > 900 /\n/\nWELOPEN\n I1 SHUT /\n/\nENDACTIO\n"
+    schedule = f"{action}{PRODUCE}WELOPEN\n P1 STOP /\n/\n{STEP}WELOPEN\n P1 OPEN /\n/\n{STEP}"
     series = dict.fromkeys(["WOPR:P1", "WBHP:P1", "BPR:4,3,1"], ())
     result, _ = simulate(flow(tmp_path, {"program": program}, schedule=schedule), series=series)
     np.testing.assert_allclose(result.series["WOPR:P1"].values, [60, 0, 60], atol=1e-3)

@@ -6,20 +6,22 @@ from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.keywords import ACTIONS
 from seismatch_adapters.eclipse.syntax import Keyword, Record
 from seismatch_adapters.eclipse.timeline import Timeline
-from seismatch_adapters.eclipse.well import CONTROLS, Command
+from seismatch_adapters.eclipse.well import CONTROLS, TARGETS, Command
 from seismatch_adapters.eclipse.wells import Wells
 
 
 def with_zero_rates(deck: Deck) -> Deck:
     """A stopped well gets a rate of 0, and its own control back when it opens. The same deck if none is."""
-    # An action that opens a well would find it without its rate.
-    if deck.has(*ACTIONS) or not any("STOP" in k.text.upper() for k in deck.named("WELOPEN", *CONTROLS)):
+    if not any("STOP" in keyword.text.upper() for keyword in deck.named("WELOPEN", *CONTROLS)):
         return deck
     timeline = Timeline.of(deck)
     added: dict[int, list[Keyword]] = defaultdict(list)
     stopped: dict[str, tuple[Command, ...]] = {}
-    for step, states in zip(timeline.steps, Wells(deck, timeline).states, strict=True):
-        for well, state in states.items():
+    schedule = Wells(deck, timeline)
+    # An action that opens a well would find it without its rate.
+    acted_on = _wells_in_actions(deck, schedule)
+    for step, states in zip(timeline.steps, schedule.states, strict=True):
+        for well, state in (pair for pair in states.items() if pair[0] not in acted_on):
             commands: list[Command] = []
             if state.status == "STOP" and state.commands:
                 if stopped.get(well) is not state.commands:
@@ -34,6 +36,16 @@ def with_zero_rates(deck: Deck) -> Deck:
     if not added:
         return deck
     return deck.with_keywords(new for n, own in enumerate(deck.keywords) for new in (*added.get(n, ()), own))
+
+
+def _wells_in_actions(deck: Deck, schedule: Wells) -> set[str]:
+    wells, in_action = set[str](), False
+    for keyword in deck.keywords:
+        in_action = keyword.name in ACTIONS or (in_action and keyword.name != "ENDACTIO")
+        for row in keyword.rows() if in_action and keyword.name in ("WELOPEN", *CONTROLS, *TARGETS) else ():
+            if keyword.name != "WELOPEN" or row.word(2) != "SHUT":
+                wells.update(schedule.names.wells("*" if row.text(1) == "?" else row.text(1)))
+    return wells
 
 
 def _without_rate(deck: Deck, name: str, row: Record) -> Command:
