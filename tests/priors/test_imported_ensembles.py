@@ -151,3 +151,11 @@ def test_a_study_stored_with_another_transform_keeps_its_members(tmp_path, monke
     with pytest.raises(InputError, match="another transform of PORO, so it cannot go on"):
         seismatch.run(case | {"updater": {"use": "rlm_mac", "max_iterations": 2}}, study.path)
     assert seismatch.Study(study.path).summary["status"] == "finished"
+
+
+def test_listed_realizations_leave_later_files_out(build, tmp_path):
+    write_channels(tmp_path, 12, 4)
+    entry, model = imported(tmp_path)["PORO"], Model(Grid.regular((4, 4, 1)))
+    assert build(model, PORO=entry | {"realizations": [0, 2, 11]})["PORO"].numbers == [0, 2, 11]
+    with pytest.raises(InputError, match="no file of realization 12"):
+        build(model, PORO=entry | {"realizations": [0, 2, 12]})

@@ -2,6 +2,7 @@
 
 from seismatch.api import FieldWriter, Prior, hookimpl
 from seismatch_adapters.grid_files.ensemble import EnsembleFiles
+from seismatch_adapters.grid_files.facies import Plurigaussian, TruncatedGaussian
 from seismatch_adapters.grid_files.gaussian_field import GaussianField
 from seismatch_adapters.grid_files.grdecl import write_grdecl
 from seismatch_adapters.grid_files.roff import write_roff
@@ -9,7 +10,12 @@ from seismatch_adapters.grid_files.roff import write_roff
 
 @hookimpl
 def seismatch_priors() -> dict[str, type[Prior]]:
-    return {"gaussian_field": GaussianField, "ensemble": EnsembleFiles}
+    return {
+        "gaussian_field": GaussianField,
+        "ensemble": EnsembleFiles,
+        "truncated_gaussian": TruncatedGaussian,
+        "plurigaussian": Plurigaussian,
+    }
 
 
 @hookimpl

@@ -4,11 +4,12 @@ import glob
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
 from seismatch.api import InputError, Model, Parameter
-from seismatch_adapters.grid_files.fields import FieldPrior
+from seismatch_adapters.grid_files.fields import FieldPrior, covered_cells
 from seismatch_adapters.grid_files.normal_scores import NormalScores
 from seismatch_adapters.grid_files.properties import read_property
 from seismatch_adapters.grid_files.stored_fields import StoredField, joined
@@ -21,9 +22,13 @@ class EnsembleFiles(FieldPrior):
     within the lowest and highest in the files.
     """
 
+    operational: ClassVar[frozenset[str]] = frozenset({"realizations"})
+
     pattern: str
     """GRDECL, ROFF, npy or npz files, with `*` for the realization's number: `prior/real-*/poro.roff`.
     Members take them in the order of those numbers."""
+    realizations: list[int] | None = None
+    """Only the files with these numbers. A study keeps to those that it found at its first start."""
 
     def _numbered(self) -> list[tuple[int, Path]]:
         pattern = str(self.case_folder.absolute() / Path(self.pattern).expanduser())
@@ -36,7 +41,10 @@ class EnsembleFiles(FieldPrior):
             match = shape.fullmatch(path)
             if not match or not (number := re.search(r"\d+", " ".join(match.groups()))):
                 raise InputError(f"{path} matches the pattern, with no number for its *", setting="pattern")
-            numbered.append((int(number[0]), Path(path)))
+            if self.realizations is None or int(number[0]) in self.realizations:
+                numbered.append((int(number[0]), Path(path)))
+        if missing := sorted(set(self.realizations or ()) - dict(numbered).keys()):
+            raise InputError(f"no file of realization {missing[0]} matches {pattern}", setting="pattern")
         if len(numbered) < 2:
             message = f"an ensemble needs at least 2 files, and {len(numbered)} match {pattern}"
             raise InputError(message, setting="pattern")
@@ -47,8 +55,11 @@ class EnsembleFiles(FieldPrior):
     def files(self) -> list[Path]:
         return [path for _, path in self._numbered()]
 
+    def pinned(self) -> dict[str, Any]:
+        return {"realizations": [number for number, _ in self._numbered()]}
+
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
-        grid, cells = self.covered(name, model)
+        grid, cells = covered_cells(name, model, self.layers)
         paths = dict(self._numbered())
         partners = [other for other in earlier.values() if isinstance(other, StoredField)]
         for other in partners:

@@ -45,6 +45,19 @@ class FieldParameter(Parameter):
         return np.where(np.isfinite(scores), scores, 0.0)
 
 
+def covered_cells(name: str, model: Model, layers: list[int] | None) -> tuple[Grid, Array]:
+    """The grid, and the field's positions among its active cells."""
+    if (grid := model.grid) is None:
+        raise InputError(f"{name} is a field, and the simulator declares no grid")
+    if layers is None:
+        return grid, np.arange(grid.size)
+    layer = grid.ijk[:, 2] + 1
+    if empty := sorted(set(layers) - set(np.unique(layer))):
+        message = f"{name}: layer {empty[0]} has no active cells; the grid has {grid.shape[2]} layers"
+        raise InputError(message, setting="layers")
+    return grid, np.flatnonzero(np.isin(layer, layers))
+
+
 class FieldPrior(Prior):
     keyword: str | None = None
     """The simulator's name for the field, if not the parameter's. Fields on separate layers may share one."""
@@ -71,18 +84,6 @@ class FieldPrior(Prior):
 
     def bounds(self, low: float = -np.inf, high: float = np.inf) -> tuple[float, float]:
         return low if self.min is None else self.min, high if self.max is None else self.max
-
-    def covered(self, name: str, model: Model) -> tuple[Grid, Array]:
-        """The grid, and the field's positions among its active cells."""
-        if (grid := model.grid) is None:
-            raise InputError(f"{name} is a field, and the simulator declares no grid")
-        if self.layers is None:
-            return grid, np.arange(grid.size)
-        layer = grid.ijk[:, 2] + 1
-        if empty := sorted(set(self.layers) - set(np.unique(layer))):
-            message = f"{name}: layer {empty[0]} has no active cells; the grid has {grid.shape[2]} layers"
-            raise InputError(message, setting="layers")
-        return grid, np.flatnonzero(np.isin(layer, self.layers))
 
     def check_values(self, what: str, values: Array, grid: Grid, cells: Array, place: str = "") -> None:
         problems = {"is undefined": ~np.isfinite(values)}

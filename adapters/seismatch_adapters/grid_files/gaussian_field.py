@@ -17,10 +17,11 @@ from seismatch.api import (
     InputFile,
     Model,
     Parameter,
+    Settings,
     StationaryField,
     random_field,
 )
-from seismatch_adapters.grid_files.fields import FieldParameter, FieldPrior, transformed
+from seismatch_adapters.grid_files.fields import FieldParameter, FieldPrior, covered_cells, transformed
 from seismatch_adapters.grid_files.properties import read_property
 
 LARGEST_CORRELATION_ERROR = 0.1
@@ -77,7 +78,21 @@ class RandomField(FieldParameter):
         return Covariance(product, {link.name: matrix(link) for link in self.links})
 
 
-class GaussianField(FieldPrior):
+class Variogram(Settings):
+    """The spatial pattern of a Gaussian field."""
+
+    range: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+    """Correlation lengths in cells along i, j and k. 0 makes the cells along that axis independent."""
+    angle: float = 0.0
+    """Turns the direction of the first range from i towards j, in degrees."""
+    variogram: Literal["gaussian", "exponential", "spherical"] = "gaussian"
+    """With h = distance / range, the correlation is exp(−h²), exp(−h), or 1 − 1.5 h + 0.5 h³ up to h = 1."""
+
+    def shape_settings(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Variogram.model_fields))
+
+
+class GaussianField(Variogram, FieldPrior):
     """A spatially correlated field: transform(value) = transform(mean) + std · z, clipped to the bounds."""
 
     mean: Annotated[float | Literal["deck"] | InputFile, Field(union_mode="left_to_right")]
@@ -85,17 +100,11 @@ class GaussianField(FieldPrior):
     cells where it is 0 stay at 0, or at `min`."""
     std: PositiveFloat
     """The standard deviation, after the transform."""
-    range: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
-    """Correlation lengths in cells along i, j and k. 0 makes the cells along that axis independent."""
-    angle: float = 0.0
-    """Turns the direction of the first range from i towards j, in degrees."""
-    variogram: Literal["gaussian", "exponential", "spherical"] = "gaussian"
-    """With h = distance / range, the correlation is exp(−h²), exp(−h), or 1 − 1.5 h + 0.5 h³ up to h = 1."""
     correlation: dict[str, Annotated[float, Field(ge=-1, le=1)]] = {}
     """The correlation in each cell, after the transforms, with fields that stand earlier in the case."""
 
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
-        grid, cells = self.covered(name, model)
+        grid, cells = covered_cells(name, model, self.layers)
         if self.transform != "none" and self.std > LARGEST_LOG_STD:
             message = f"the std of {name} is that of its {self.transform}, so {self.std:g} is far too large"
             raise InputError(message, setting="std")
