@@ -16,9 +16,7 @@ observations:
     surveys: [{date: 2020-01-01}]
 
 residual: {use: kernel}
-reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 6}
-localization: {use: correlation}
+updater: {use: iterated_regression, max_iterations: 6}
 
 twin:
   data: [cells]

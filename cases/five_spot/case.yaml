@@ -23,9 +23,7 @@ observations:
 
 rock_physics: {use: soft_sand}
 residual: {use: kernel}
-reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 6}
-localization: {use: correlation}
+updater: {use: iterated_regression, max_iterations: 6}
 
 twin:
   data: [wells, seismic]

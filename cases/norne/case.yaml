@@ -245,9 +245,7 @@ rock_physics:
   oil_gravity: 0.8595
   gas_gravity: 0.7
 residual: {use: kernel}
-reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 10}
-localization: {use: correlation}
+updater: {use: iterated_regression, max_iterations: 6}
 
 # The surveys are synthetic: the deck as it stands, seen through a stiffer frame and patchy fluids.
 twin:

@@ -67,9 +67,7 @@ rock_physics:
   overburden_curvature: 0.000006127
   oil_gravity: 0.8595
 residual: {use: kernel}
-reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 2} # raise it, and the same command goes on
-localization: {use: correlation}
+updater: {use: iterated_regression, max_iterations: 6}
 
 # The surveys are synthetic: the deck as it stands, seen through a stiffer frame and patchy fluids.
 twin:

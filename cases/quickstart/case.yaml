@@ -31,9 +31,7 @@ observations:
 # The frame is too soft, and the fluids are mixed the wrong way.
 rock_physics: {use: soft_sand, shear_factor: 0.4, mixing: patchy}
 residual: {use: kernel}
-reduction: {use: wavelet}
-updater: {use: rlm_mac, max_iterations: 5}
-localization: {use: correlation}
+updater: {use: iterated_regression, max_iterations: 5}
 
 twin:
   data: [wells, seismic]

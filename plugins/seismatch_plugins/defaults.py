@@ -8,8 +8,8 @@ def seismatch_defaults(needs_taper: bool) -> dict[str, str]:
     return {
         "rock_physics": "none",
         "residual": "kernel",
-        "reduction": "wavelet",
-        "updater": "rlm_mac",
+        "reduction": "decorrelate",
+        "updater": "iterated_regression",
         "localization": "correlation" if needs_taper else "none",
         "executor": "local",
     }

@@ -1,5 +1,6 @@
-"""Reductions: from a survey's points to the fewer numbers that are assimilated."""
+"""Reductions: from a survey's points to numbers whose errors are independent."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,9 +34,7 @@ class NoReduction(Reduction):
 
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
         if errors is None:
-            raise InputError(
-                "the survey has no error: state one, or let `reduction: {use: wavelet}` estimate it"
-            )
+            raise InputError("the survey has no error: state one, or let the default reduction estimate it")
         return AllPoints(errors, errors)
 
 
@@ -57,21 +56,29 @@ class KeptCoefficients:
         return self.transform.inverse(every) / self.weights
 
 
-class Wavelet(Reduction):
-    """Keeps a survey's smooth part, and the wavelet details that stand out from its noise.
+@dataclass(eq=False)
+class Decorrelated:
+    errors: Array
+    noise: Array
+    transform: "Transform"
+    weights: Array
+    sigma: Array
+    """Of each coefficient."""
 
-    The transform is orthonormal on the survey's own points, in 2-D or 3-D, so nothing is filled in. The
-    coefficients are chosen once, on the observed survey. Without stated errors it estimates the noise.
-    """
+    def apply(self, values: Array) -> Array:
+        return self.transform.inverse(self.transform.forward(values * self.weights) / self.sigma)
+
+    def restore(self, coefficients: Array) -> Array:
+        return self.transform.inverse(self.transform.forward(coefficients) * self.sigma) / self.weights
+
+
+class WaveletNoise(Reduction):
+    """What the reductions share that measure a survey's noise in the bands of a wavelet transform."""
 
     wavelet: Literal["haar", "db2", "db3"] = "db2"
     """Daubechies wavelets with filters of 2, 4 and 6 points. An axis shorter than the filter is not split."""
     levels: int = Field(2, ge=1, le=8)
     """How many times each axis is halved."""
-    threshold: float = Field(1.0, ge=0)
-    """Details are kept above this multiple of σ√(2 ln n), for n points. 0 keeps them all."""
-    keep_approximation: bool = True
-    """Keep the whole smooth part. If not, an anomaly simulated where none was seen goes unpunished."""
     noise: Literal["per_band", "white"] = "per_band"
     """`per_band` allows for spatially correlated noise. `white` gives every coefficient the same error."""
     noise_range: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
@@ -118,18 +125,13 @@ class Wavelet(Reduction):
             sigma, errors = self._estimated_noise(transform, samples)
         else:
             sigma = typical * self._stated_noise(transform, [sample / typical for sample in samples])
+        return self._reduced(observed, errors, transform, weights, sigma)
 
-        keep = (
-            np.abs(transform.forward(observed * weights))
-            >= self.threshold * np.sqrt(2 * np.log(size)) * sigma
-        )
-        keep[transform.approximation.positions] |= self.keep_approximation
-        if not keep.any():
-            raise InputError(
-                "nothing in the survey stands out from its noise: keep the approximation",
-                setting="keep_approximation",
-            )
-        return KeptCoefficients(sigma[keep], errors, transform, weights, np.flatnonzero(keep))
+    @abstractmethod
+    def _reduced(
+        self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
+    ) -> Reduced:
+        """`noise` is per point, and `sigma` per coefficient of the values times `weights`."""
 
     def _stated_noise(self, transform: "Transform", samples: list[Array]) -> Array:
         from seismatch_plugins.maths import band_noise
@@ -159,6 +161,49 @@ class Wavelet(Reduction):
         return np.max(sigmas, axis=0), np.full(size, max(noises))
 
 
+class Decorrelate(WaveletNoise):
+    """Keeps every point, and evens out noise that is correlated in space. Nothing is lost.
+
+    Each wavelet band is divided by its own noise, and the survey is transformed back, so each datum still
+    stands for one place. White noise leaves the survey as it is. Without stated errors it estimates the noise.
+    """
+
+    def _reduced(
+        self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
+    ) -> Reduced:
+        if np.allclose(sigma, sigma[0], rtol=1e-6, atol=0):
+            return AllPoints(sigma[0] / weights, noise)
+        return Decorrelated(np.ones(len(noise)), noise, transform, weights, sigma)
+
+
+class Wavelet(WaveletNoise):
+    """Keeps a survey's smooth part, and the wavelet details that stand out from its noise.
+
+    The transform is orthonormal on the survey's own points, in 2-D or 3-D, so nothing is filled in. The
+    coefficients are chosen once, on the observed survey. Without stated errors it estimates the noise.
+    """
+
+    threshold: float = Field(1.0, ge=0)
+    """Details are kept above this multiple of σ√(2 ln n), for n points. 0 keeps them all."""
+    keep_approximation: bool = True
+    """Keep the whole smooth part. If not, an anomaly simulated where none was seen goes unpunished."""
+
+    def _reduced(
+        self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
+    ) -> Reduced:
+        keep = (
+            np.abs(transform.forward(observed * weights))
+            >= self.threshold * np.sqrt(2 * np.log(len(noise))) * sigma
+        )
+        keep[transform.approximation.positions] |= self.keep_approximation
+        if not keep.any():
+            raise InputError(
+                "nothing in the survey stands out from its noise: keep the approximation",
+                setting="keep_approximation",
+            )
+        return KeptCoefficients(sigma[keep], noise, transform, weights, np.flatnonzero(keep))
+
+
 @hookimpl
 def seismatch_reductions() -> Mapping[str, type[Reduction]]:
-    return {"wavelet": Wavelet, "none": NoReduction}
+    return {"decorrelate": Decorrelate, "wavelet": Wavelet, "none": NoReduction}

@@ -1,0 +1,25 @@
+"""Every constant that shapes the smoother's answer. tests/benchmarks/accuracy.py varies each in turn."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    history: int = 3
+    """The number of latest ensembles whose runs are regressed on."""
+    ageing: float = 0.6
+    """The weight of an ensemble's runs, relative to the next one's."""
+    tile: int = 4
+    """The side in cells of a neighbourhood, whose data share the prior of their sensitivities."""
+    near_width: float = 2.5
+    """In cells, the width of the envelope that stays within a neighbourhood's own layers."""
+    far_widths: tuple[float, ...] = (1.0, 2.5, float("inf"))
+    """In zones, the widths of the envelopes that span all layers."""
+    zones: int = 64
+    """About how many zones the map is cut into. A zone is never smaller than a neighbourhood."""
+    unexplained: float = 2.0
+    """κ, the factor on the covariance of what the regression cannot explain."""
+    windows: tuple[float, ...] = (4.0, 12.0, float("inf"))
+    """In cells, the spacings of the windows that taper that covariance."""
+    least_variance: float = 0.01
+    """Combinations of data that vary less than this over the members, in units of the noise, are left out."""

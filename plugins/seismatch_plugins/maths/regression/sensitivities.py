@@ -1,0 +1,182 @@
+"""The sensitivities G of the data to the parameters, regressed on the runs: y ≈ ȳ + Gᵀ (m − m̄).
+
+A datum's column of G is its prior variance times a combination α of the runs' anomalies A. The near part is
+held as numbers, and the far part as α alone, so that memory and work grow in step with cells and data.
+Here members and vectors lie on axis 1, so that gathering parameters or data takes whole rows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seismatch_plugins.maths.regression.constants import Constants
+from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhood, Neighbourhoods
+from seismatch_plugins.maths.regression.ridge import Ridge
+from seismatch_plugins.maths.tiles import map_tiles
+
+Array = NDArray[Any]
+
+SAMPLED = 8  # Neighbourhoods of a quantity, on which the weights of its envelopes are fitted.
+FIRST_ROUNDS, LATER_ROUNDS = 6, 3
+REVIVAL = 0.02  # The updates multiply, so a weight that once fell to 0 could never return without it.
+LARGEST_CHANGE = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """A neighbourhood's data, rotated to the combinations that vary between the members."""
+
+    neighbourhood: Neighbourhood
+    anomalies: Array
+    """(runs, combinations)."""
+    mean: Array
+    """Over the latest ensemble."""
+    weights: Array
+    """Of each ensemble's runs."""
+
+    @classmethod
+    def of(
+        cls, neighbourhood: Neighbourhood, misfits: Sequence[Array], prior: Array, constants: Constants
+    ) -> "Responses | None":
+        """None if nothing varies. `misfits` and `prior` are (members, data)."""
+        *runs, first = (np.asarray(each[:, neighbourhood.data], float) for each in (*misfits, prior))
+        anomalies = np.array([(shifted := each - each[0]) - shifted.mean(axis=0) for each in runs])
+        if not anomalies.any():
+            return None
+        # What other data have already pinned down varied in the prior, and still helps to pin it.
+        both = np.vstack([anomalies[-1], first - first.mean(axis=0)])
+        variances, rotation = np.linalg.eigh(both.T @ both / len(first))
+        rotation = rotation[:, variances >= min(constants.least_variance, variances[-1])]
+        anomalies = anomalies @ rotation
+        # A wide ensemble strays further from the linear fit, so its runs count for less.
+        sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + constants.least_variance)
+        weights = constants.ageing ** np.arange(len(runs))[::-1] * sizes[-1] / sizes
+        joined = anomalies.reshape(-1, rotation.shape[1]).astype(misfits[-1].dtype)
+        return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The columns of G for one neighbourhood."""
+
+    neighbourhood: Neighbourhood
+    rows: Array
+    near: Array
+    """(combinations, rows)."""
+    duals: Array
+    """(combinations, runs)."""
+    left_out: Array
+    """(combinations, members)."""
+
+
+class Sensitivities:
+    def __init__(
+        self,
+        anomalies: Array,
+        responses: Sequence[Responses],
+        neighbourhoods: Neighbourhoods,
+        earlier: Mapping[int, Array],
+        threads: int,
+    ) -> None:
+        """`anomalies` is A, (parameters, runs). `earlier` holds the last step's `weights`."""
+        self._neighbourhoods, self._threads = neighbourhoods, threads
+        (self._size, self._runs), self._dtype = anomalies.shape, anomalies.dtype
+        self._columns = [(column.rows, anomalies[column.rows]) for column in neighbourhoods.columns]
+        grams = np.array([a.T @ a for _, a in self._columns], self._dtype).reshape(-1, self._runs**2)
+        far = [neighbourhoods.far(zone).astype(self._dtype) for zone in range(len(neighbourhoods.zones))]
+        by_quantity: dict[int, list[Responses]] = {}
+        for each in responses:
+            by_quantity.setdefault(each.neighbourhood.quantity, []).append(each)
+
+        def weights_of(quantity: int) -> Array:
+            sample = _most_informative(by_quantity[quantity])
+            parts = [
+                np.vstack([self._near_grams(anomalies, each), far[each.neighbourhood.zone] @ grams])
+                for each in sample
+            ]
+            return _fitted_weights(sample, parts, earlier.get(quantity))
+
+        self.weights = dict(zip(by_quantity, map_tiles(weights_of, list(by_quantity), threads), strict=True))
+        """By quantity, the weight of each envelope."""
+        self._mixing = np.zeros((len(far), len(self._columns)), self._dtype)
+        for place in (each.neighbourhood for each in responses):
+            weights, envelopes = self.weights[place.quantity], far[place.zone]
+            self._mixing[place.zone] = weights[len(weights) - len(envelopes) :] @ envelopes
+        far_grams = (self._mixing @ grams).reshape(len(far), self._runs, self._runs)
+        del grams
+        self.fits = map_tiles(lambda each: self._fit(anomalies, each, far_grams), responses, threads)
+        ends = np.cumsum([len(fit.near) for fit in self.fits]).tolist()
+        self.spans = [slice(end - len(fit.near), end) for fit, end in zip(self.fits, ends, strict=True)]
+        """Each fit's rows among the combinations of data."""
+
+    def forward(self, vectors: Array) -> Array:
+        """Gᵀ times (parameters, n), which gives (combinations, n)."""
+        count = vectors.shape[1]
+        by_column = np.array([a.T @ vectors[rows] for rows, a in self._columns], self._dtype)
+        by_zone = (self._mixing @ by_column.reshape(-1, self._runs * count)).reshape(-1, self._runs, count)
+        return np.vstack(
+            [f.duals @ by_zone[f.neighbourhood.zone] + f.near @ vectors[f.rows] for f in self.fits]
+        )
+
+    def adjoint(self, vectors: Array) -> Array:
+        """G times (combinations, n), which gives (parameters, n)."""
+        count = vectors.shape[1]
+        by_zone = np.zeros((len(self._mixing), self._runs, count), self._dtype)
+        result = np.zeros((self._size, count), self._dtype)
+        for fit, span in zip(self.fits, self.spans, strict=True):
+            by_zone[fit.neighbourhood.zone] += fit.duals.T @ vectors[span]
+            result[fit.rows] += fit.near.T @ vectors[span]
+        by_column = (self._mixing.T @ by_zone.reshape(len(by_zone), -1)).reshape(-1, self._runs, count)
+        for (rows, a), mixed in zip(self._columns, by_column, strict=True):
+            result[rows] += a @ mixed
+        return result
+
+    def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
+        rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
+        return np.array([_gram(anomalies[rows[own > 0]], own[own > 0]).ravel() for own in envelopes])
+
+    def _fit(self, anomalies: Array, responses: Responses, far_grams: Array) -> Fit:
+        place = responses.neighbourhood
+        rows, envelopes = self._neighbourhoods.near(place)
+        near, variances = anomalies[rows], self.weights[place.quantity][: len(envelopes)] @ envelopes
+        ridge = Ridge.fit(
+            far_grams[place.zone] + _gram(near, variances), responses.anomalies, responses.weights
+        )
+        parts = ridge.duals.T @ near.T * variances, ridge.duals.T, ridge.left_out().T
+        return Fit(place, rows, *(np.ascontiguousarray(part, self._dtype) for part in parts))
+
+
+def _gram(anomalies: Array, variances: Array) -> Array:
+    scaled = anomalies * np.sqrt(variances).astype(anomalies.dtype)[:, None]
+    return scaled.T @ scaled
+
+
+def _most_informative(responses: Sequence[Responses]) -> list[Responses]:
+    """A systematic sample, in proportion to the information that each holds."""
+    information = np.cumsum([np.log1p(np.mean(each.anomalies**2, axis=0)).sum() for each in responses])
+    chosen = np.searchsorted(information, (np.arange(SAMPLED) + 0.5) / SAMPLED * information[-1])
+    return [responses[index] for index in np.unique(chosen)]
+
+
+def _fitted_weights(sample: Sequence[Responses], parts: Sequence[Array], earlier: Array | None) -> Array:
+    """By MacKay's fixed-point updates. `parts` holds each envelope's Gram matrix, (envelopes, runs²)."""
+    runs = len(sample[0].anomalies)
+    sizes = np.mean([grams[:, :: runs + 1].mean(axis=1, dtype=float) for grams in parts], axis=0)
+    even = np.divide(1 / len(sizes), sizes, out=np.zeros(len(sizes)), where=sizes > 1e-20)
+    weights = even if earlier is None else earlier / (earlier @ sizes or 1.0) + REVIVAL * even
+    for _ in range(FIRST_ROUNDS if earlier is None else LATER_ROUNDS):
+        terms = np.zeros((2, len(sizes)))
+        for each, grams in zip(sample, parts, strict=True):
+            gram = (weights.astype(grams.dtype) @ grams).reshape(runs, runs)
+            # A combination counts by the share of its variance that is signal.
+            variances = np.mean(each.anomalies**2, axis=0, dtype=float)
+            terms += Ridge.fit(gram, each.anomalies, each.weights).evidence_terms(
+                grams, variances / (1 + variances)
+            )
+        ratios = np.divide(terms[0], terms[1], out=np.ones(len(sizes)), where=terms[1] > 0)
+        weights = weights * ratios.clip(1 / LARGEST_CHANGE, LARGEST_CHANGE)
+        weights /= weights @ sizes or 1.0
+    return weights

@@ -1,0 +1,110 @@
+"""An ensemble's groups as the one long vector that the regression smoother works on, and their prior.
+
+The vector holds the fields, then the other groups, and last the physical values of the scalars.
+"""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from seismatch.api import Array, Arrays, Ensemble, Problem
+from seismatch_plugins.maths.regression.scalars import Features
+from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
+
+
+class Unknowns:
+    """Arrays of vectors have the shape (unknowns, n)."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, prior, self._gaussian = problem, problem.prior, problem.gaussian_prior
+        geometry, sizes = prior.geometry, {name: group.shape[1] for name, group in prior.parameters.items()}
+        self.cells = (
+            {n: geometry.grid.ijk[c] for n, c in geometry.cells.items()} if geometry and geometry.grid else {}
+        )
+        """Each field's i, j and k."""
+        self.dtype = np.dtype(np.float32 if self.cells else float)
+        self.names = [*self.cells, *(name for name in sizes if name not in self.cells)]
+        self.scalars, self.scalar_precision = self._independent_scalars()
+        """The group that is sampled and not solved for, if there is one, and the inverse of its covariance."""
+        count = len(self.scalar_precision)
+        self.features = Features.of(self._gaussian.physical_scalars, count) if self.scalars else None
+        self.sizes = [sizes[name] for name in self.names] + [count] * bool(count)
+        spans = [slice(a, b) for a, b in pairwise(accumulate(self.sizes, initial=0))]
+        self.spans = dict(zip(self.names, spans, strict=False))
+        self.feature_rows = np.r_[self.spans[self.scalars], spans[-1]] if self.scalars else np.zeros(0, int)
+        # θ comes in the residual's own units.
+        self._units = {name: _mean_and_spread(prior.parameters[name]) for name in problem.theta}
+        self._estimated = self._sample_covariances()
+
+    def vectors(self, parameters: Arrays) -> Array:
+        blocks = [self._standardized(name, parameters[name]) for name in self.names]
+        if self.scalars and self.features:
+            blocks.append(self.features.at(parameters[self.scalars])[0])
+        return np.vstack([block.T for block in blocks], dtype=self.dtype)
+
+    def groups(self, vectors: Array) -> dict[str, Array]:
+        groups = {}
+        for name, like in self._problem.prior.parameters.items():
+            mean, spread = self._units.get(name, (0, 1))
+            groups[name] = np.ascontiguousarray(vectors[self.spans[name]].T * spread + mean, like.dtype)
+        return groups
+
+    def prior_draws(self, ensemble: Ensemble, draw: int) -> Array:
+        """New ones where the prior can be sampled, since they show the regression new directions."""
+        new = self._gaussian.draw(ensemble.members, draw)
+        groups = {name: values - values.mean(axis=0) for name, values in new.items()}
+        return self.vectors({**self._problem.prior.only(ensemble.members).parameters, **groups})
+
+    def covariance_product(self, vectors: Array) -> Array:
+        """C times the vectors. Held θ and sampled scalars count as known, and so get 0."""
+        result = np.zeros_like(vectors)
+        known = {name: np.ascontiguousarray(vectors[self.spans[name]].T) for name in self._gaussian.groups}
+        for name, product in self._gaussian.covariance_product(known).items():
+            result[self.spans[name]] = 0 if name == self.scalars else product.T
+        for rows, covariance in self._estimated:
+            result[rows] = covariance.product(vectors[rows])
+        return result
+
+    def taper(self, block: int, parameters: Array, data: Array) -> Array:
+        name = self.names[block] if block < len(self.names) else str(self.scalars)
+        return self._problem.taper.matrix(name, parameters, data)
+
+    def _standardized(self, name: str, values: Array) -> Array:
+        return (values - self._units[name][0]) / self._units[name][1] if name in self._units else values
+
+    def _independent_scalars(self) -> tuple[str | None, Array]:
+        parameters = self._problem.prior.parameters
+        for name in self._gaussian.groups - self.cells.keys():
+            count = parameters[name].shape[1]
+            units = {
+                each: np.zeros((count, parameters[each].shape[1]), np.float32)
+                for each in self._gaussian.groups
+            }
+            products = self._gaussian.covariance_product(units | {name: np.eye(count)})
+            if not any(products[field].any() for field in products.keys() - {name}):
+                return name, np.linalg.inv(products[name])
+        return None, np.zeros((0, 0))
+
+    def _sample_covariances(self) -> list[tuple[Array, TaperedCovariance]]:
+        """One for all imported fields together, tapered by distance, and one for what has no place."""
+        unknown = [name for name in self.names if name not in self._gaussian.groups | self._problem.held]
+        found = []
+        for names in ([n for n in unknown if n in self.cells], [n for n in unknown if n not in self.cells]):
+            if not names:
+                continue
+            values = np.vstack([self._standardized(n, self._problem.prior.parameters[n]).T for n in names])
+            anomalies = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(values.shape[1] - 1)
+            anomalies = np.ascontiguousarray(anomalies, self.dtype)
+            if names[0] in self.cells:
+                ijk = np.vstack([self.cells[name] for name in names])
+                windows = fitted_windows(anomalies, ijk, np.random.default_rng(0))
+            else:
+                windows = [(np.arange(len(values)), np.ones(len(values)))]
+            found.append(
+                (np.r_[tuple(self.spans[name] for name in names)], TaperedCovariance(anomalies, windows))
+            )
+        return found
+
+
+def _mean_and_spread(values: Array) -> tuple[Array, Array]:
+    return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
