@@ -165,7 +165,7 @@ class Decorrelate(WaveletNoise):
     """Keeps every point, and evens out noise that is correlated in space. Nothing is lost.
 
     Each wavelet band is divided by its own noise, and the survey is transformed back, so each datum still
-    stands for one place. White noise leaves the survey as it is. Without stated errors it estimates the noise.
+    stands for one place. Under white noise nothing changes. Without stated errors it estimates the noise.
     """
 
     def _reduced(

@@ -76,6 +76,12 @@ class Problem(Protocol):
         It simulates only inputs that have not been simulated before.
         """
 
+    def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:
+        """The misfit that an evaluated ensemble would have with these groups of θ, held ones too.
+
+        It costs no run, and leaves no trace in the study.
+        """
+
     def noise(self, members: Sequence[Member], draw: int) -> Array:
         """Standard normal, (members, data). A member's row depends only on its id and `draw`."""
 

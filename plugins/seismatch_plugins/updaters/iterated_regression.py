@@ -4,8 +4,8 @@
     Σ = Gᵀ C G + I + κ T ∘ cov(r)        what the regression cannot explain counts as error
     m_j = p_j + C G Σ⁻¹ (e_j − r_j − ȳ − Gᵀ (p_j − m̄)),    p_j from the prior, e_j standard normal
 
-It is iterated posterior linearization (García-Fernández, Svensson, Morelande and Särkkä 2015, IEEE Transactions
-on Signal Processing 63) with a localized regression. docs/smoother.md explains each line.
+It is iterated posterior linearization (García-Fernández, Svensson, Morelande and Särkkä 2015,
+IEEE Transactions on Signal Processing 63) with a localized regression. docs/smoother.md explains each line.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,16 +19,16 @@ from seismatch_plugins.maths.regression import scalars
 from seismatch_plugins.maths.regression.conjugate_gradients import solve
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhoods
-from seismatch_plugins.maths.regression.sensitivities import Responses, Sensitivities
+from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
 from seismatch_plugins.updaters.places import places_of
-from seismatch_plugins.updaters.unknowns import Unknowns
+from seismatch_plugins.updaters.unknowns import PHYSICAL, Unknowns
 
 
 class IteratedRegression(Updater):
-    """Regresses the data's sensitivities on the latest runs, and solves from the prior with its own covariance.
+    """Regresses the sensitivities on the latest runs, and solves from the prior with its own covariance.
 
     It needs no localization and no step length, and more steps do not overfit.
     """
@@ -69,18 +69,21 @@ class IteratedRegression(Updater):
             runs = ensemble if iteration == done else problem.ensemble(iteration).only(ensemble.members)
             anomalies.append(_centred(unknowns.vectors(runs.parameters)))
             misfits.append(runs.misfit)
-        fields, others = list(unknowns.cells.values()), unknowns.sizes[len(unknowns.cells) :]
+        fields = list(unknowns.cells.values())
+        others = [len(unknowns.rows([name])) for name in unknowns.regressed[len(fields) :]]
         places, quantities = places_of(problem.prior), problem.quantities
         neighbourhoods = Neighbourhoods(fields, others, places, quantities, self.constants, unknowns.taper)
+        A = np.hstack(anomalies)
+        probed = Probed(A[unknowns.rows(unknowns.theta)], unknowns.theta_sensitivities(ensemble, done))
         found = (
-            Responses.of(each, misfits, problem.prior.misfit, self.constants) for each in neighbourhoods.all
+            Responses.of(each, misfits, problem.prior.misfit, probed, self.constants)
+            for each in neighbourhoods.all
         )
         if not (responses := [each for each in found if each is not None]):
             return None
         earlier = {
             q: state[key] for q in np.unique(quantities).tolist() if (key := f"envelopes {q}") in state
         }
-        A = np.hstack(anomalies)
         del anomalies, misfits, runs
         G = Sensitivities(A, responses, neighbourhoods, earlier, threads)
         return G, np.concatenate([each.mean for each in responses])[:, None]
@@ -95,7 +98,10 @@ class IteratedRegression(Updater):
         done: int,
     ) -> Array:
         """The new members, as vectors."""
-        members, rows = len(ensemble.members), unknowns.feature_rows
+        members, rows = (
+            len(ensemble.members),
+            unknowns.rows([unknowns.scalars, PHYSICAL] if unknowns.scalars else []),
+        )
         mean = (
             unknowns.vectors(ensemble.parameters)
             .mean(axis=1, keepdims=True, dtype=float)

@@ -1,8 +1,9 @@
 """An ensemble's groups as the one long vector that the regression smoother works on, and their prior.
 
-The vector holds the fields, then the other groups, and last the physical values of the scalars.
+The vector holds the fields, the scalars, the physical values of the scalars, and last θ.
 """
 
+from collections.abc import Collection
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,6 +11,10 @@ import numpy as np
 from seismatch.api import Array, Arrays, Ensemble, Problem
 from seismatch_plugins.maths.regression.scalars import Features
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
+
+PROBES = 2  # Of each member.
+PROBE_SIZE = 0.1  # In prior standard deviations.
+PHYSICAL = "(physical scalars)"
 
 
 class Unknowns:
@@ -23,24 +28,30 @@ class Unknowns:
         )
         """Each field's i, j and k."""
         self.dtype = np.dtype(np.float32 if self.cells else float)
-        self.names = [*self.cells, *(name for name in sizes if name not in self.cells)]
         self.scalars, self.scalar_precision = self._independent_scalars()
-        """The group that is sampled and not solved for, if there is one, and the inverse of its covariance."""
-        count = len(self.scalar_precision)
-        self.features = Features.of(self._gaussian.physical_scalars, count) if self.scalars else None
-        self.sizes = [sizes[name] for name in self.names] + [count] * bool(count)
-        spans = [slice(a, b) for a, b in pairwise(accumulate(self.sizes, initial=0))]
-        self.spans = dict(zip(self.names, spans, strict=False))
-        self.feature_rows = np.r_[self.spans[self.scalars], spans[-1]] if self.scalars else np.zeros(0, int)
+        """The group that is sampled and not solved for, if there is one, and its prior's inverse."""
+        self.features = None
+        if self.scalars:
+            self.features = Features.of(self._gaussian.physical_scalars, sizes[self.scalars])
+            sizes[PHYSICAL] = sizes[self.scalars]
+        self.theta = [name for name in sizes if name in problem.theta]
+        self.regressed = [*self.cells, *(n for n in sizes if n not in self.cells and n not in self.theta)]
+        """The blocks whose sensitivities are regressed. Those of θ are probed."""
+        names = self.regressed + self.theta
+        ends = pairwise(accumulate((sizes[name] for name in names), initial=0))
+        self.spans = {name: slice(*end) for name, end in zip(names, ends, strict=True)}
         # θ comes in the residual's own units.
         self._units = {name: _mean_and_spread(prior.parameters[name]) for name in problem.theta}
         self._estimated = self._sample_covariances()
 
+    def rows(self, names: Collection[str]) -> Array:
+        return np.r_[(slice(0, 0), *(span for name, span in self.spans.items() if name in names))]
+
     def vectors(self, parameters: Arrays) -> Array:
-        blocks = [self._standardized(name, parameters[name]) for name in self.names]
+        groups = {name: self._standardized(name, values) for name, values in parameters.items()}
         if self.scalars and self.features:
-            blocks.append(self.features.at(parameters[self.scalars])[0])
-        return np.vstack([block.T for block in blocks], dtype=self.dtype)
+            groups[PHYSICAL] = self.features.at(parameters[self.scalars])[0]
+        return np.vstack([groups[name].T for name in self.spans], dtype=self.dtype)
 
     def groups(self, vectors: Array) -> dict[str, Array]:
         groups = {}
@@ -65,9 +76,25 @@ class Unknowns:
             result[rows] = covariance.product(vectors[rows])
         return result
 
+    def theta_sensitivities(self, ensemble: Ensemble, draw: int) -> Array:
+        """The members' mean sensitivity to θ, (θ, data), from small moves along the prior's anomalies."""
+        if not self.theta:
+            return np.zeros((0, ensemble.misfit.shape[1]))
+        prior, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
+        members, moves, changes = len(ensemble.members), [], []
+        for _ in range(PROBES):
+            mixing = PROBE_SIZE * rng.standard_normal((members, members)) / np.sqrt(members)
+            move = {name: mixing @ (prior[name] - self._units[name][0]) for name in self.theta}
+            probed = self._problem.probe(
+                ensemble, {name: ensemble.parameters[name] + move[name] for name in move}
+            )
+            moves.append(np.hstack([move[name] / self._units[name][1] for name in move]))
+            changes.append((probed - ensemble.misfit).astype(self.dtype))
+        return np.linalg.pinv(np.vstack(moves), 1e-6).astype(self.dtype) @ np.vstack(changes)
+
     def taper(self, block: int, parameters: Array, data: Array) -> Array:
-        name = self.names[block] if block < len(self.names) else str(self.scalars)
-        return self._problem.taper.matrix(name, parameters, data)
+        name = self.regressed[block]
+        return self._problem.taper.matrix(str(self.scalars) if name == PHYSICAL else name, parameters, data)
 
     def _standardized(self, name: str, values: Array) -> Array:
         return (values - self._units[name][0]) / self._units[name][1] if name in self._units else values
@@ -87,7 +114,7 @@ class Unknowns:
 
     def _sample_covariances(self) -> list[tuple[Array, TaperedCovariance]]:
         """One for all imported fields together, tapered by distance, and one for what has no place."""
-        unknown = [name for name in self.names if name not in self._gaussian.groups | self._problem.held]
+        unknown = [n for n in self.spans if n not in {*self._gaussian.groups, *self._problem.held, PHYSICAL}]
         found = []
         for names in ([n for n in unknown if n in self.cells], [n for n in unknown if n not in self.cells]):
             if not names:
@@ -100,9 +127,7 @@ class Unknowns:
                 windows = fitted_windows(anomalies, ijk, np.random.default_rng(0))
             else:
                 windows = [(np.arange(len(values)), np.ones(len(values)))]
-            found.append(
-                (np.r_[tuple(self.spans[name] for name in names)], TaperedCovariance(anomalies, windows))
-            )
+            found.append((self.rows(names), TaperedCovariance(anomalies, windows)))
         return found
 
 

@@ -33,7 +33,7 @@ class Ridge:
 
     @classmethod
     def fit(cls, gram: Array, responses: Array, weights: Array) -> "Ridge":
-        """`gram` is (runs, runs), `responses` is (runs, responses), and `weights` has one for each ensemble."""
+        """`gram` is (runs, runs), `responses` (runs, responses), and `weights` (ensembles,)."""
         ensembles, members = len(weights), len(gram) // len(weights)
         by_run = np.repeat(weights, members)[:, None]
         weighted = gram * by_run * by_run.T

@@ -21,7 +21,8 @@ Array = NDArray[Any]
 GRID = np.linspace(-8, 8, 641)
 CHAINS = 8  # For each member. One of them is picked.
 TRAJECTORIES, LEAPS = 40, 5
-LEAP_SIZES = (0.03, 1.2)  # Each chain draws its own, since the curvature varies from a bound to the middle.
+# Each chain draws its own size, since the curvature varies from a bound to the middle.
+SHORTEST_LEAP, LONGEST_LEAP = 0.03, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def sample(start: Array, features: Features, precision: Array, H: Array, g: Arra
         jacobian = np.hstack([np.eye(count), np.diag(features.at(z)[1].mean(axis=0))])
         curvatures, axes = np.linalg.eigh(precision + jacobian @ H @ jacobian.T)
         root = axes / np.sqrt(curvatures) @ axes.T
-        size = np.exp(rng.uniform(*np.log(LEAP_SIZES), (len(z), 1)))
+        size = SHORTEST_LEAP * (LONGEST_LEAP / SHORTEST_LEAP) ** rng.random((len(z), 1))
         momentum = rng.standard_normal(z.shape)
         before, trial, trial_gradient = energy + np.sum(momentum**2, axis=1) / 2, z, gradient
         for _ in range(LEAPS):

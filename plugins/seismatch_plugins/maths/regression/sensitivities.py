@@ -26,6 +26,16 @@ LARGEST_CHANGE = 20.0
 
 
 @dataclass(frozen=True, eq=False)
+class Probed:
+    """The last unknowns, whose sensitivities are known without regression."""
+
+    anomalies: Array
+    """(probed, runs)."""
+    sensitivities: Array
+    """(probed, data)."""
+
+
+@dataclass(frozen=True, eq=False)
 class Responses:
     """A neighbourhood's data, rotated to the combinations that vary between the members."""
 
@@ -36,10 +46,17 @@ class Responses:
     """Over the latest ensemble."""
     weights: Array
     """Of each ensemble's runs."""
+    probed: Array
+    """Their sensitivities to the probed unknowns, (combinations, probed). `anomalies` is free of them."""
 
     @classmethod
     def of(
-        cls, neighbourhood: Neighbourhood, misfits: Sequence[Array], prior: Array, constants: Constants
+        cls,
+        neighbourhood: Neighbourhood,
+        misfits: Sequence[Array],
+        prior: Array,
+        probed: Probed,
+        constants: Constants,
     ) -> "Responses | None":
         """None if nothing varies. `misfits` and `prior` are (members, data)."""
         *runs, first = (np.asarray(each[:, neighbourhood.data], float) for each in (*misfits, prior))
@@ -50,12 +67,13 @@ class Responses:
         both = np.vstack([anomalies[-1], first - first.mean(axis=0)])
         variances, rotation = np.linalg.eigh(both.T @ both / len(first))
         rotation = rotation[:, variances >= min(constants.least_variance, variances[-1])]
-        anomalies = anomalies @ rotation
+        known = probed.sensitivities[:, neighbourhood.data] @ rotation
+        anomalies = anomalies @ rotation - (probed.anomalies.T @ known).reshape(*anomalies.shape[:2], -1)
         # A wide ensemble strays further from the linear fit, so its runs count for less.
         sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + constants.least_variance)
         weights = constants.ageing ** np.arange(len(runs))[::-1] * sizes[-1] / sizes
         joined = anomalies.reshape(-1, rotation.shape[1]).astype(misfits[-1].dtype)
-        return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights)
+        return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights, known.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +124,6 @@ class Sensitivities:
             weights, envelopes = self.weights[place.quantity], far[place.zone]
             self._mixing[place.zone] = weights[len(weights) - len(envelopes) :] @ envelopes
         far_grams = (self._mixing @ grams).reshape(len(far), self._runs, self._runs)
-        del grams
         self.fits = map_tiles(lambda each: self._fit(anomalies, each, far_grams), responses, threads)
         ends = np.cumsum([len(fit.near) for fit in self.fits]).tolist()
         self.spans = [slice(end - len(fit.near), end) for fit, end in zip(self.fits, ends, strict=True)]
@@ -136,7 +153,8 @@ class Sensitivities:
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
         rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
-        return np.array([_gram(anomalies[rows[own > 0]], own[own > 0]).ravel() for own in envelopes])
+        grams = [_gram(anomalies[rows[own > 0]], own[own > 0]) for own in envelopes]
+        return np.reshape(grams, (-1, self._runs**2))
 
     def _fit(self, anomalies: Array, responses: Responses, far_grams: Array) -> Fit:
         place = responses.neighbourhood
@@ -145,7 +163,12 @@ class Sensitivities:
         ridge = Ridge.fit(
             far_grams[place.zone] + _gram(near, variances), responses.anomalies, responses.weights
         )
-        parts = ridge.duals.T @ near.T * variances, ridge.duals.T, ridge.left_out().T
+        parts = (
+            np.hstack([ridge.duals.T @ near.T * variances, responses.probed]),
+            ridge.duals.T,
+            ridge.left_out().T,
+        )
+        rows = np.r_[rows, self._size - responses.probed.shape[1] : self._size]
         return Fit(place, rows, *(np.ascontiguousarray(part, self._dtype) for part in parts))
 
 

@@ -76,7 +76,7 @@ def fitted_windows(anomalies: Array, ijk: Array, rng: Generator) -> list[Window]
         )
 
     lateral = np.array([along(0, spacing) * along(1, spacing) for spacing in SPACINGS[1:]]).T
-    root, best = np.sqrt(squares + 1e-12), None
+    root, candidates = np.sqrt(squares + 1e-12), []
     for vertical in SPACINGS if np.ptp(ijk[:, 2]) else [np.inf]:
         tapers = lateral * (along(2, vertical) * root)[:, None]
         # The last row makes the shares sum to 1, which keeps each cell's variance.
@@ -86,8 +86,8 @@ def fitted_windows(anomalies: Array, ijk: Array, rng: Generator) -> list[Window]
         system = np.vstack([(vectors * values).T, np.full(len(values), heavy)])
         shares = nnls(system, np.append(wanted @ vectors / values, heavy))[0]
         error = shares @ matrix @ shares - 2 * shares @ wanted
-        best = min(best or (np.inf,), (error, vertical, shares.tolist()))
-    _, vertical, found = best  # type: ignore[misc]
+        candidates.append((error, vertical, shares.tolist()))
+    _, vertical, found = min(candidates)
     kept = {spacing: share for spacing, share in zip(SPACINGS[1:], found, strict=True) if share > LEAST_SHARE}
     return [
         window
