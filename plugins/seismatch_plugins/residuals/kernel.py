@@ -27,8 +27,6 @@ CONSTANT_WEIGHT, WIDE_WEIGHT, NARROW_WEIGHT, SLACK = 10.0, 1.0, 0.5, 0.05
 SCALE_SPREAD = 0.1
 CONTRAST_ERROR = 0.15
 MOST_ANCHORED = 2000
-SUSPICION = 1.0
-TYPICAL = 200
 
 
 class Kernel(Residual):
@@ -80,8 +78,8 @@ class Kernel(Residual):
 
     def correction(self, fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
         correction = np.zeros(len(inputs["predicted"]))
-        a, b, suspicion = theta.get("static", (0.0, 0.0, 0.0))
         if "static" in theta:
+            a, b = theta["static"]
             correction += a + b * (inputs["predicted"] - fixed["level"])
         if "weights" in theta:
             x = (np.column_stack([inputs[name] for name in self._names(inputs)]) - fixed["mean"]) * fixed[
@@ -90,10 +88,6 @@ class Kernel(Residual):
             precisions = fixed["precisions"] * np.exp(2 * theta["scales"].reshape(-1, x.shape[1]))
             constant, weights = theta["weights"][0], theta["weights"][1:]
             correction += constant + kernel_sum(x, fixed["centres"], precisions, weights)
-            if suspicion:
-                # A model that responds wrongly to change may be as wrong in its level, unseen.
-                learned = constant + kernel_sum(fixed["typical"], fixed["centres"], precisions, weights)
-                correction += suspicion * np.sqrt(np.mean(learned**2))
         return correction
 
     def _names(self, inputs: Arrays) -> list[str]:
@@ -102,17 +96,17 @@ class Kernel(Residual):
     def _static_error(
         self, evidence: Evidence, sample: PriorSample, absolute: list[int]
     ) -> tuple[Array, Array, Array]:
-        """Each member's a, b and u, then ḡ and the probability that the model is wrong."""
+        """Each member's a and b, then ḡ and the probability that the model is wrong."""
         blocks = ([part[block] for block in absolute] for part in (evidence.observed, evidence.errors))
         observed, (levels, contrasts) = level_and_contrast(*blocks), sample.statistics.T
         size = np.array([np.hypot(np.exp(contrasts.mean()), levels.std()), CONTRAST_ERROR])
         # An error that is plain to see is as large as it looks.
         size = np.maximum(size, np.abs(observed - sample.statistics.mean(axis=0)))
-        noise = np.array([evidence.rng(member).spawn(1)[0].standard_normal(3) for member in evidence.members])
-        errors, wrong = calibrate(observed, sample.statistics, size, self.doubt, noise[:, :2])
+        noise = np.array([evidence.rng(member).spawn(1)[0].standard_normal(2) for member in evidence.members])
+        errors, wrong = calibrate(observed, sample.statistics, size, self.doubt, noise)
         b = np.expm1(errors[:, 1].clip(-20, 20))
         a = errors[:, 0] - b * (levels - levels.mean())
-        return np.column_stack([a, b, SUSPICION * noise[:, 2]]), levels.mean(), np.array(wrong)
+        return np.column_stack([a, b]), levels.mean(), np.array(wrong)
 
     def _anchored_prior(self, evidence: Evidence, sample: PriorSample, x: Array) -> tuple[dict, dict]:
         changing, points = np.ptp(x, axis=0).any(axis=0), x.reshape(-1, x.shape[-1])
@@ -130,13 +124,12 @@ class Kernel(Residual):
         )
         noise = rng.standard_normal((len(evidence.members), len(scales)))
         weights = kernel_layout.anchored_weights(noise, scales, centres, precisions, x[0], SLACK, points)
+        # A model that responds wrongly to change may be as wrong in its level, which the anchor would forbid.
+        level = rng.standard_normal(len(weights))
+        weights[:, 0] += level - level.mean()
         change = np.sqrt(np.mean((sample.predicted[1:] - sample.predicted[0]) ** 2))
         theta = {
             "weights": self.amplitude * change * weights,
             "scales": SCALE_SPREAD * rng.standard_normal((len(weights), len(changing))),
         }
-        return {
-            "centres": centres,
-            "precisions": precisions,
-            "typical": rng.permutation(points)[:TYPICAL],
-        }, theta
+        return {"centres": centres, "precisions": precisions}, theta
