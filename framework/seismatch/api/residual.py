@@ -37,6 +37,9 @@ class Residual(Component):
 
     held: ClassVar[frozenset[str]] = frozenset()
     """The groups of θ that keep their first values, and that no updater moves."""
+    scalable: ClassVar[frozenset[str]] = frozenset()
+    """The groups of θ whose first spread is only a guess. An updater may widen or narrow it, for all of them
+    by one factor, to fit the data. The correction must be linear in them."""
 
     def check(self, inputs: frozenset[str]) -> None:
         """Raise InputError if it needs an input that is not among these."""

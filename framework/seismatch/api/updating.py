@@ -67,6 +67,10 @@ class Problem(Protocol):
     def held(self) -> frozenset[str]:
         """Those groups of θ that differ between members and never move. The study undoes any move of them."""
 
+    @property
+    def scalable(self) -> frozenset[str]:
+        """Those groups of θ whose prior spread is a guess, and may be estimated from the data."""
+
     def ensemble(self, iteration: int) -> Ensemble:
         """An ensemble that was accepted earlier, read from the study's folder. 0 is the prior."""
 

@@ -53,5 +53,6 @@ def set_up_residual(
             arrays, groups = chain.residual.initialize(evidence)
         fixed[attribute] = {name: np.asarray(array) for name, array in arrays.items()}
         for name, values in groups.items():
-            theta[ThetaGroup(attribute, name, name in chain.residual.held)] = np.asarray(values, float)
+            group = ThetaGroup(attribute, name, name in chain.residual.held, name in chain.residual.scalable)
+            theta[group] = np.asarray(values, float)
     return ResidualSetup(fixed, tuple(theta)), {group.key: values for group, values in theta.items()}

@@ -13,6 +13,7 @@ class ThetaGroup:
     name: str
     """The residual's own name for it."""
     held: bool
+    scalable: bool = False
 
     @property
     def key(self) -> str:

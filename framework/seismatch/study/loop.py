@@ -79,7 +79,13 @@ class Loop:
             taper = as_taper(self._plan.localization.built.prepare(prior, theta, stream(seed, "taper")))
         with self._case.blaming("parameters"):
             gaussian_prior = JointPrior(self._space, seed)
-        described = columns.data_sets, columns.quantities, theta, held
+        described = (
+            columns.data_sets,
+            columns.quantities,
+            theta,
+            held,
+            frozenset(g.key for g in groups if g.scalable),
+        )
         return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
 
     def _stored_prior(self, evaluator: Evaluator) -> Ensemble:

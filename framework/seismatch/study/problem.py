@@ -23,6 +23,7 @@ class StudyProblem:
     quantities: Array
     theta: frozenset[str]
     held: frozenset[str]
+    scalable: frozenset[str]
     _stored: Callable[[int], Ensemble]
     _evaluator: Evaluator
     _seed: int

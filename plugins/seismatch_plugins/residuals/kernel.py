@@ -10,12 +10,14 @@ the response to change is wrong, which the data can tell. The published form has
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from seismatch.api import Array, Arrays, Evidence, InputError, Residual
 from seismatch_plugins.maths import kernel_layout
 from seismatch_plugins.maths.calibration import calibrate
 from seismatch_plugins.maths.kernels import kernel_sum
+from seismatch_plugins.maths.tiles import serial_blas
 from seismatch_plugins.residuals.prior_sample import PriorSample, absolute_blocks, level_and_contrast
 from seismatch_plugins.residuals.published import published_prior
 
@@ -33,6 +35,7 @@ class Kernel(Residual):
     """Learns the model error as Gaussian kernels of the cell states, together with the geology."""
 
     held = frozenset({"static"})
+    scalable = frozenset({"weights"})
 
     form: Literal["anchored", "published"] = "anchored"
     """`anchored` takes the static error from the prior's statistics, and lets the kernels learn the 4D error.
@@ -125,11 +128,20 @@ class Kernel(Residual):
         noise = rng.standard_normal((len(evidence.members), len(scales)))
         weights = kernel_layout.anchored_weights(noise, scales, centres, precisions, x[0], SLACK, points)
         # A model that responds wrongly to change may be as wrong in its level, which the anchor would forbid.
-        level = rng.standard_normal(len(weights))
-        weights[:, 0] += level - level.mean()
+        weights[:, 0] += _unrelated_normal(weights, rng)
         change = np.sqrt(np.mean((sample.predicted[1:] - sample.predicted[0]) ** 2))
         theta = {
             "weights": self.amplitude * change * weights,
             "scales": SCALE_SPREAD * rng.standard_normal((len(weights), len(changing))),
         }
         return {"centres": centres, "precisions": precisions}, theta
+
+
+def _unrelated_normal(draws: Array, rng: Generator) -> Array:
+    """One standard normal per member, with no chance correlation with `draws` if the members can spare it."""
+    basis = np.column_stack([np.ones(len(draws)), draws])
+    basis = basis if basis.shape[1] < len(draws) else basis[:, :1]
+    values = rng.standard_normal(len(draws))
+    with serial_blas():
+        values -= basis @ np.linalg.lstsq(basis, values)[0]
+    return values / values.std(ddof=1)

@@ -30,7 +30,7 @@ class Unknowns:
         self.dtype = np.dtype(np.float32 if self.cells else float)
         self.scalars, self.scalar_precision = self._independent_scalars()
         """The group that is sampled and not solved for, if there is one, and its prior's inverse."""
-        self.features = None
+        self.features = Features(np.zeros((0, 2)))
         if self.scalars:
             self.features = Features.of(self._gaussian.physical_scalars, sizes[self.scalars])
             sizes[PHYSICAL] = sizes[self.scalars]
@@ -42,6 +42,11 @@ class Unknowns:
         self.spans = {name: slice(*end) for name, end in zip(names, ends, strict=True)}
         # θ comes in the residual's own units.
         self._units = {name: _mean_and_spread(prior.parameters[name]) for name in problem.theta}
+        self._scalable = problem.scalable - problem.held
+        self.sampled = np.r_[
+            self.rows([self.scalars, PHYSICAL] if self.scalars else []), self.rows(self._scalable)
+        ]
+        """The rows that are sampled from their `Marginal`. The rest is solved for, given them."""
         self._estimated = self._sample_covariances()
 
     def rows(self, names: Collection[str]) -> Array:
@@ -49,7 +54,7 @@ class Unknowns:
 
     def vectors(self, parameters: Arrays) -> Array:
         groups = {name: self._standardized(name, values) for name, values in parameters.items()}
-        if self.scalars and self.features:
+        if self.scalars:
             groups[PHYSICAL] = self.features.at(parameters[self.scalars])[0]
         return np.vstack([groups[name].T for name in self.spans], dtype=self.dtype)
 
@@ -66,8 +71,16 @@ class Unknowns:
         groups = {name: values - values.mean(axis=0) for name, values in new.items()}
         return self.vectors({**self._problem.prior.only(ensemble.members).parameters, **groups})
 
+    def sampled_basis(self) -> Array:
+        """From the unknowns of `Marginal`, whose weights are whitened, to the `sampled` rows."""
+        from scipy.linalg import block_diag
+
+        prior = self.vectors(self._problem.prior.parameters)[self.rows(self._scalable)].astype(float)
+        U, s, _ = np.linalg.svd(prior / np.sqrt(prior.shape[1] - 1), full_matrices=False)
+        return block_diag(np.eye(len(self.sampled) - len(prior)), (U * s)[:, s > 1e-5 * s.max(initial=0)])
+
     def covariance_product(self, vectors: Array) -> Array:
-        """C times the vectors. Held θ and sampled scalars count as known, and so get 0."""
+        """C times the vectors. What is held or sampled counts as known, and so gets 0."""
         result = np.zeros_like(vectors)
         known = {name: np.ascontiguousarray(vectors[self.spans[name]].T) for name in self._gaussian.groups}
         for name, product in self._gaussian.covariance_product(known).items():
@@ -114,7 +127,11 @@ class Unknowns:
 
     def _sample_covariances(self) -> list[tuple[Array, TaperedCovariance]]:
         """One for all imported fields together, tapered by distance, and one for what has no place."""
-        unknown = [n for n in self.spans if n not in {*self._gaussian.groups, *self._problem.held, PHYSICAL}]
+        unknown = [
+            n
+            for n in self.spans
+            if n not in {*self._gaussian.groups, *self._problem.held, *self._scalable, PHYSICAL}
+        ]
         found = []
         for names in ([n for n in unknown if n in self.cells], [n for n in unknown if n not in self.cells]):
             if not names:

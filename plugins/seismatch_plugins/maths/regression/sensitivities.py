@@ -23,6 +23,7 @@ SAMPLED = 8  # Neighbourhoods of a quantity, on which the weights of its envelop
 FIRST_ROUNDS, LATER_ROUNDS = 6, 3
 REVIVAL = 0.02  # The updates multiply, so a weight that once fell to 0 could never return without it.
 LARGEST_CHANGE = 20.0
+NO_EFFECT = 1e-6  # Squared, in units of the noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +129,11 @@ class Sensitivities:
         ends = np.cumsum([len(fit.near) for fit in self.fits]).tolist()
         self.spans = [slice(end - len(fit.near), end) for fit, end in zip(self.fits, ends, strict=True)]
         """Each fit's rows among the combinations of data."""
+        self.mean = np.concatenate([each.mean for each in responses])[:, None]
+        """ȳ, the latest ensemble's mean misfit: (combinations, 1)."""
+        left_out = np.vstack([fit.left_out for fit in self.fits])
+        self.residuals = left_out - left_out.mean(axis=1, keepdims=True)
+        """r, what a regression without a member misses of its latest run: (combinations, members)."""
 
     def forward(self, vectors: Array) -> Array:
         """Gᵀ times (parameters, n), which gives (combinations, n)."""
@@ -150,6 +156,15 @@ class Sensitivities:
         for (rows, a), mixed in zip(self._columns, by_column, strict=True):
             result[rows] += a @ mixed
         return result
+
+    def factored(self, rows: Array, vectors: Array) -> tuple[Array, Array]:
+        """Gᵀ times vectors that are 0 outside `rows`, as orthogonal columns times orthonormal rows."""
+        whole = np.zeros((self._size, vectors.shape[1]), self._dtype)
+        whole[rows] = vectors
+        columns = self.forward(whole).astype(float) if whole.size else np.zeros((len(self.mean), 0))
+        squares, axes = np.linalg.eigh(columns.T @ columns)
+        axes = axes[:, squares > max(NO_EFFECT, 1e-14 * squares.max(initial=0))]
+        return columns @ axes, axes.T
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
         rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
