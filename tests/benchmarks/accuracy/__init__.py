@@ -1,0 +1,1 @@
+"""How close the updaters come to the Bayesian answer. All data are synthetic."""
