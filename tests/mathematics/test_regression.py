@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from seismatch.api import random_field
+from seismatch_plugins.maths.regression import conjugate_gradients
+from seismatch_plugins.maths.regression.constants import Constants
+from seismatch_plugins.maths.regression.marginal import Marginal
+from seismatch_plugins.maths.regression.neighbourhoods import NOWHERE, Neighbourhoods
+from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge
+from seismatch_plugins.maths.regression.scalars import Features
+from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
+from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows, fitted_windows
+
+IJK = np.argwhere(np.ones((3, 14, 18), bool))[:, ::-1]
+
+
+def centred(values, axis=0):
+    return values - values.mean(axis=axis, keepdims=True)
+
+
+def test_a_members_miss_is_that_of_a_regression_without_it():
+    rng, members, weights = np.random.default_rng(0), 15, np.array([0.4, 1.0])
+    A = centred(rng.standard_normal((2, members, 6)), 1).reshape(-1, 6)
+    b = centred((A @ rng.standard_normal(6) + rng.standard_normal(len(A))).reshape(2, -1), 1).reshape(-1, 1)
+    ridge = Ridge.fit(A @ A.T, b, weights)
+    by_run = np.repeat(weights, members)[:, None]
+    rho = 1 / ridge.inverses[0, 0]
+    assert np.isclose(rho / np.mean(np.sum((A * by_run) ** 2, axis=1)), RIDGES).any()
+    design = np.hstack([A, np.repeat(np.eye(2), members, axis=0)])
+    for member in range(members):
+        rest = np.arange(len(A)) % members != member
+        X, y = (design * by_run)[rest], (b * by_run)[rest]
+        slopes = np.linalg.solve(X.T @ X + np.diag([rho] * 6 + [0, 0]), X.T @ y)
+        assert ridge.left_out()[member, 0] == pytest.approx((b - design @ slopes)[members + member, 0])
+
+
+@pytest.mark.parametrize("noise", [0.01, 1.0])
+def test_the_evidence_finds_the_noise_even_with_more_unknowns_than_runs(noise):
+    rng = np.random.default_rng(1)
+    A = centred(rng.standard_normal((200, 300)) * 0.9 ** np.arange(300))
+    ridge = Ridge.fit(
+        A @ A.T,
+        centred(A @ rng.standard_normal((300, 8)) + noise * rng.standard_normal((200, 8))),
+        np.ones(1),
+    )
+    assert np.sqrt(np.mean(ridge.scales / ridge.inverses[0])) == pytest.approx(noise, rel=0.2)
+
+
+def test_the_sensitivities_of_local_data_are_found_and_the_adjoint_is_exact():
+    rng, cells = np.random.default_rng(2), len(IJK)
+    A = centred(rng.standard_normal((2 * cells + 3, 80)), 1)
+
+    def model(m):
+        return np.vstack([5 * m[:cells] + m[-2] + 3 * m[-1], 4 * m[-3]])
+
+    places = np.vstack([np.column_stack([IJK, np.zeros(cells, int)]), [NOWHERE] * 4])
+    quantities, misfit = np.r_[np.zeros(cells, int), 1], model(A).T
+    near = Neighbourhoods(
+        [IJK, IJK], [2], places, quantities, Constants(), lambda _, p, d: np.ones((len(p), len(d)))
+    )
+    probed = Probed(A[-1:], np.r_[np.full(cells, 3.0), 0][None])
+    responses = [Responses.of(each, [misfit], misfit, probed, Constants()) for each in near.all]
+    G = Sensitivities(A, responses, near, {}, 2)
+    new, x = rng.standard_normal((len(A), 30)), rng.standard_normal((len(G.mean), 30))
+    np.testing.assert_allclose(x.T @ G.forward(new), G.adjoint(x).T @ new, atol=1e-8)
+    # The combinations are a rotation of the data, which keeps their products.
+    np.testing.assert_allclose(
+        G.forward(new).T @ G.forward(new), model(new).T @ model(new), atol=0.01 * 35 * cells
+    )
+    assert np.std(G.residuals) < 0.05
+
+
+@pytest.mark.parametrize("size, sides", [(3, 40), (600, 20)])
+def test_block_conjugate_gradients_solve_an_ill_conditioned_system(size, sides):
+    rng = np.random.default_rng(3)
+    root = rng.standard_normal((size, size)) * 100 * 0.95 ** np.arange(size)
+    matrix, b = root @ root.T + np.eye(size), rng.standard_normal((size, sides))
+    b[:, 1] = b[:, 0]
+    solution = conjugate_gradients.solve(lambda x: matrix @ x, b, np.copy)
+    assert np.std(solution - np.linalg.solve(matrix, b)) < (0.03 if size > sides else 1e-6)
+
+
+def test_windows_keep_variances_and_cut_distant_covariances():
+    A = np.random.default_rng(4).standard_normal((len(IJK), 5))
+    tapered = TaperedCovariance(A, list(cosine_windows(IJK, (4, 4, 1)))).product(np.eye(len(IJK)))
+    np.testing.assert_allclose(np.diag(tapered), np.sum(A**2, axis=1))
+    assert not tapered[(np.abs(IJK[:, None] - IJK) >= (8, 8, 1)).any(axis=2)].any()
+    assert np.linalg.eigvalsh(tapered).min() > -1e-9
+
+
+@pytest.mark.parametrize("vertical", [0, 50])
+def test_fitted_windows_bring_a_sample_covariance_nearer_to_the_true_one(vertical):
+    rng, field = np.random.default_rng(5), random_field((3, 14, 18), (3, 3, vertical))
+    true = np.exp(-np.sum(((IJK[:, None] - IJK) / (3, 3, vertical or 1e-3)) ** 2, axis=2))
+    A = centred(np.array([field.draw(rng).ravel() for _ in range(30)])).T / np.sqrt(29)
+    tapered = TaperedCovariance(A, fitted_windows(A, IJK, rng)).product(np.eye(len(IJK)))
+    assert np.linalg.norm(tapered - true) < (0.6 if vertical else 0.4) * np.linalg.norm(A @ A.T - true)
+
+
+def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
+    rng, members = np.random.default_rng(6), 400
+    effects = 3 * rng.standard_normal((40, 12))
+    effects[:, 2:4] = 0
+    data = effects @ rng.standard_normal(12) + rng.standard_normal(40)
+    prior = np.array([[1, 0.6], [0.6, 1]])
+    g = np.tile(-data @ effects, (members, 1))
+    marginal = Marginal(effects.T @ effects, g, Features.of(np.exp, 2), np.linalg.inv(prior))
+    u, size = marginal.sample(rng.standard_normal((members, 2)), rng)
+    kept = np.r_[:2, 4:12]
+    precision = np.eye(10) / size**2
+    precision[:2, :2] = np.linalg.inv(prior)
+    precision += effects[:, kept].T @ effects[:, kept]
+    whitened = (u[:, kept] - np.linalg.solve(precision, data @ effects[:, kept])) @ np.linalg.cholesky(
+        precision
+    )
+    assert np.abs(whitened.mean(axis=0)).max() < 0.1
+    assert np.abs(np.cov(whitened.T) - np.eye(10)).max() < 0.25
+
+
+@pytest.mark.parametrize("true", [0.0, 0.3, 6.0])
+def test_the_size_of_the_weights_is_found(true):
+    rng = np.random.default_rng(7)
+    effects = 3 * rng.standard_normal((200, 30))
+    data = effects @ (true * rng.standard_normal(30)) + rng.standard_normal(200)
+    marginal = Marginal(
+        effects.T @ effects, np.tile(-data @ effects, (5, 1)), Features(np.zeros((0, 2))), np.zeros((0, 0))
+    )
+    assert marginal.sample(np.zeros((5, 0)), rng)[1] == pytest.approx(true, rel=0.3, abs=0.03)
+
+
+def test_a_bounded_scalar_gets_its_truncated_posterior():
+    features, rng = Features.of(stats.norm.cdf, 1), np.random.default_rng(8)
+    # A uniform value, which is 0.5 + feature / √12, observed as 0.98 ± 0.05.
+    effect = np.array([0, 1 / np.sqrt(12) / 0.05])
+    marginal = Marginal(
+        np.outer(effect, effect), np.tile(effect * (0.5 - 0.98) / 0.05, (300, 1)), features, np.eye(1)
+    )
+    values = stats.norm.cdf(marginal.sample(rng.standard_normal((300, 1)), rng)[0][:, 0])
+    assert stats.kstest(values, stats.truncnorm(-0.98 / 0.05, 0.02 / 0.05, 0.98, 0.05).cdf).statistic < 0.07

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import toy_cases as toys
+
+import seismatch
+from benchmarks.accuracy.linear import DATES, LinearField
+from seismatch.api import Result, Series, SimulationError
+from support import ROOT
+
+
+class WithScalar(LinearField):
+    """The scalar SHIFT adds to the wells' data, and one member always fails."""
+
+    side: int = 12
+
+    def simulate_batch(self, runs):
+        if any(run.member == 5 for run in runs):
+            raise SimulationError("it does not converge")
+        return [
+            Result(
+                {key: Series(s.times, s.values + run.inputs["SHIFT"]) for key, s in r.series.items()},
+                r.states,
+            )
+            for run, r in zip(runs, super().simulate_batch(runs), strict=True)
+        ]
+
+
+def run(folder, dates=3, **overrides):
+    wells = {
+        "use": "planned",
+        "keys": ["WBHP:*"],
+        "dates": [str(date) for date in DATES[:dates]],
+        "error": 0.2,
+    }
+    case = {
+        "ensemble_size": 60,
+        "simulator": WithScalar(),
+        "parameters": {
+            "SEEN": {"use": "gaussian_field", "mean": 0, "std": 1, "range": [3, 3, 0]},
+            "SHIFT": {"use": "normal", "mean": 0, "std": 1},
+        },
+        "observations": {"wells": wells},
+        "updater": {"max_iterations": 3},
+        "twin": {"data": ["wells"]},
+    }
+    return seismatch.run(case, folder, overrides=overrides, report=False)
+
+
+def test_a_scalar_beside_a_field_gets_its_exact_posterior(tmp_path):
+    study, (j, i) = run(tmp_path), np.indices((12, 12)).reshape(2, -1)
+    C = np.eye(145)
+    C[:-1, :-1] = np.exp(-((i[:, None] - i) ** 2 + (j[:, None] - j) ** 2) / 9)
+    H = np.column_stack([WithScalar().averages().reshape(27, -1), np.ones(27)])
+    gain = C @ H.T @ np.linalg.inv(H @ C @ H.T + 0.04 * np.eye(27))
+    mean, covariance = gain @ study.well_data("wells").observed, C - gain @ H @ C
+    members = np.column_stack([study.field("SEEN"), study.scalars()["SHIFT"]])
+    assert len(members) == 59
+    assert np.abs((members.mean(axis=0) - mean) / np.sqrt(np.diag(covariance))).max() < 0.3
+    assert members[:, -1].std() == pytest.approx(np.sqrt(covariance[-1, -1]), rel=0.1)
+    assert np.std(members @ H.T, axis=0).mean() == pytest.approx(
+        np.sqrt(np.diag(H @ covariance @ H.T)).mean(), rel=0.15
+    )
+
+
+def test_one_more_member_or_one_more_weak_datum_changes_little(tmp_path):
+    weak = {"use": "planned", "keys": ["WBHP:W0"], "dates": [str(DATES[0])], "error": 10}
+    changes = [{}, {"ensemble_size": 61}, {"observations.weak": weak, "twin.data": ["wells", "weak"]}]
+    base, *others = (run(tmp_path / str(n), **overrides).field("SEEN") for n, overrides in enumerate(changes))
+    for other in others:
+        assert np.sqrt(np.mean((other.mean(axis=0) - base.mean(axis=0)) ** 2)) < 0.03
+        assert other.std(axis=0).mean() == pytest.approx(base.std(axis=0).mean(), rel=0.03)
+
+
+def test_threads_change_no_bit(tmp_path):
+    one, three = (run(tmp_path / str(n), updater={"max_iterations": 2, "threads": n}) for n in (1, 3))
+    assert one.posterior.identical(three.posterior)
+
+
+def test_a_localization_that_the_case_names_confines_the_sensitivities(tmp_path):
+    far = {
+        "simulator": WithScalar(side=30),
+        "observations.wells.keys": ["WBHP:W0"],
+        "parameters.SHIFT": {"use": "constant", "value": 0},
+    }
+    study = run(tmp_path, localization={"use": "distance", "range": [1, 1]}, **far)
+    mean = np.abs(study.field("SEEN").mean(axis=0)).reshape(30, 30)
+    assert mean[:10, :10].max() > 0.1
+    assert mean[18:].max() < 1e-4
+
+
+@pytest.mark.parametrize("members", [2, 3, 8])
+def test_the_smallest_ensembles_run_to_the_end(tmp_path, members):
+    case = toys.seismic_case() | {"ensemble_size": members, "updater": {"max_iterations": 4}}
+    assert seismatch.run(case, tmp_path, report=False).iterations == 5
+
+
+def test_the_size_of_the_model_error_follows_the_physics(tmp_path):
+    def size(name, **rock):
+        settings = {"seed": 201, "ensemble_size": 50, "updater.max_iterations": 2, **rock}
+        study = seismatch.run(ROOT / "cases/five_spot", tmp_path / name, overrides=settings, report=False)
+        return study.updater_state()["error size"]
+
+    assert size("right") < 0.3 < size("wrong", variant="fluids")
