@@ -1,6 +1,6 @@
 """Norne's whole grid, wells and prior, with a cheap model in place of Flow.
 
-    NORNE_DECK=... PYTHONPATH=tests python -m benchmarks.accuracy.norne METHOD [--out DIR] [--seed N] [--steps N]
+    NORNE_DECK=... PYTHONPATH=tests python -m benchmarks.accuracy.norne METHOD
 
 It also times each update. `--share` keeps that share of the rows of the grid, for the cost at a smaller size.
 """
