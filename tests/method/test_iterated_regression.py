@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-import toy_cases as toys
 
 import seismatch
+import toy_cases as toys
 from benchmarks.accuracy.linear import DATES, LinearField
 from seismatch.api import Result, Series, SimulationError
 from support import ROOT
