@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from seismatch.api import Array, InputError, Settings
+from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.edits import KeywordName
 from seismatch_adapters.eclipse.fields import Winner, define
 from seismatch_adapters.eclipse.properties import Properties
+from seismatch_adapters.eclipse.syntax import placeholders
 
 FOLLOW_PERMX = ("PERMY", "PERMZ")
 
@@ -85,3 +87,10 @@ def _in_the_decks_ratio(
         listed[cells] = False
     own = define(properties, name, active, winners.get(name, "field")).values
     return fields["PERMX"] * own / np.where(listed & (source.values != 0), source.values, np.nan)
+
+
+def templated_arrays(deck: Deck) -> set[str]:
+    """The cell arrays that a template gives values."""
+    templated = [keyword for keyword in deck.keywords if keyword.section == "GRID" and placeholders(keyword)]
+    rows = [row for keyword in templated if keyword.name in ("EQUALS", "EQUALREG") for row in keyword.rows()]
+    return {keyword.name for keyword in templated} | {row.word(1) for row in rows if row.has_template(2)}

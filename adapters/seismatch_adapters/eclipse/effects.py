@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from seismatch.api import Array
+from seismatch.api import Array, Fault
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.edits import names_fault
+from seismatch_adapters.eclipse.edits import RENAME, names_fault
 from seismatch_adapters.eclipse.fields import bypassed
 from seismatch_adapters.eclipse.keywords import ACTIONS, BOX_EDITS, REGION_EDITS, home_section
 from seismatch_adapters.eclipse.properties import REGION_SETS, Properties, default_of
@@ -147,3 +147,14 @@ def _region_multipliers(deck: Deck, active: Array) -> dict[object, object]:
         for pair in {frozenset((a, b)) for a in first for b in second}:
             multipliers[section, name, pair, row.word(4, "XYZ")] = row.items[2:]
     return multipliers
+
+
+def merged_faults(deck: Deck) -> Iterator[Fault]:
+    """Templates for a fault that the simulator takes for another as well."""
+    faults = {row.text(1) for keyword in deck.named("FAULTS") for row in keyword.rows()}
+    for row in (row for keyword in deck.named("MULTFLT") for row in keyword.rows() if row.has_template(2)):
+        if (
+            "*" not in row.text(1)
+            and len(same := sorted(f for f in faults if names_fault(row.text(1), f))) > 1
+        ):
+            yield Fault(f"the faults {same[0]} and {same[1]} are one to the simulator, {RENAME}", row.place)

@@ -27,9 +27,9 @@ from seismatch.api import (
 from seismatch_adapters.eclipse.agreement import differences, history_differences, history_vectors
 from seismatch_adapters.eclipse.arrays import write_array
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.dependents import Following, followers
-from seismatch_adapters.eclipse.edits import RENAME, Edit, KeywordName, names_fault
-from seismatch_adapters.eclipse.effects import why_no_effect
+from seismatch_adapters.eclipse.dependents import Following, followers, templated_arrays
+from seismatch_adapters.eclipse.edits import Edit, KeywordName
+from seismatch_adapters.eclipse.effects import merged_faults, why_no_effect
 from seismatch_adapters.eclipse.fields import (
     Placement,
     Winner,
@@ -141,7 +141,7 @@ class DeckSimulator(Simulator):
         chosen = whole.chosen(scalars)
         active = grid.active.ravel() if grid else np.ones(np.prod(chosen.shape), bool)
         accepted = [name for name, winner in self.overwritten.items() if winner == "deck"]
-        yield from _merged_faults(chosen)
+        yield from merged_faults(chosen)
         templated = {name for keyword in chosen.keywords for name, _ in placeholders(keyword)}
         for name in sorted(
             (templated | self.edits.keys()) & scalars.keys() - whole.choosing_scalars - factors
@@ -287,7 +287,7 @@ class DeckSimulator(Simulator):
             return {}, {}
         # A scalar that gives a permeability its value says that it does not follow.
         stated = {edit.keyword for edits in self.edits.values() for edit in edits if edit.operation == "set"}
-        stated |= _templated_arrays(unfilled)
+        stated |= templated_arrays(unfilled)
         dependents = dict.fromkeys(stated) | self.dependents
         more = followers(Properties(deck), fields, dependents, self.overwritten, scalars, active)
         unasked: dict[str, Winner] = {name: "field" for name in more if name not in self.dependents}
@@ -316,21 +316,3 @@ class DeckSimulator(Simulator):
 
 def _scalars(inputs: Inputs) -> dict[str, float]:
     return {name: float(value) for name, value in inputs.items() if not np.ndim(value)}
-
-
-def _templated_arrays(deck: Deck) -> set[str]:
-    """The cell arrays that a template gives values."""
-    templated = [keyword for keyword in deck.keywords if keyword.section == "GRID" and placeholders(keyword)]
-    rows = [row for keyword in templated if keyword.name in ("EQUALS", "EQUALREG") for row in keyword.rows()]
-    return {keyword.name for keyword in templated} | {row.word(1) for row in rows if row.has_template(2)}
-
-
-def _merged_faults(deck: Deck) -> Iterator[Fault]:
-    """Templates for a fault that the simulator takes for another as well."""
-    faults = {row.text(1) for keyword in deck.named("FAULTS") for row in keyword.rows()}
-    for row in (row for keyword in deck.named("MULTFLT") for row in keyword.rows() if row.has_template(2)):
-        if (
-            "*" not in row.text(1)
-            and len(same := sorted(f for f in faults if names_fault(row.text(1), f))) > 1
-        ):
-            yield Fault(f"the faults {same[0]} and {same[1]} are one to the simulator, {RENAME}", row.place)

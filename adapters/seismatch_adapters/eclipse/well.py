@@ -106,10 +106,10 @@ class Well:
     def may_pass(self, cell: Cell) -> bool:
         """Whether the cell may be on its path, which can move a column for each layer from a connection."""
         known = [*self.connections, *([(*self.head, 1)] if self.head else [])]
-        if self.has_unplaced_connections or not self.connections:
+        if self.has_unplaced_connections or not known:
             return True
         columns = min(max(abs(i - cell[0]), abs(j - cell[1])) for i, j, _ in known)
-        return columns <= PATH_SLACK + min(abs(k - cell[2]) for *_, k in self.connections)
+        return columns <= PATH_SLACK + min(abs(k - cell[2]) for *_, k in self.connections or known)
 
     def cells_of(self, completion: int) -> list[Cell]:
         return [cell for cell, each in self.connections.items() if each.completion == completion]
