@@ -51,6 +51,7 @@ class Flow(DeckSimulator):
     """OPM Flow on a copy of an Eclipse deck."""
 
     binary_fields: ClassVar[bool] = True
+    promises_densities: ClassVar[bool] = True
     stacks_layers: ClassVar[bool] = True
 
     program: Command | None = None

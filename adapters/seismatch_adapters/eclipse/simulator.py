@@ -68,6 +68,8 @@ Edits = Annotated[
 class DeckSimulator(Simulator):
     operational: ClassVar[frozenset[str]] = frozenset({"keep_output"})
     binary_fields: ClassVar[bool] = False
+    promises_densities: ClassVar[bool] = False
+    """Whether its restart files are known to hold them. They are passed on wherever a run gives them."""
     stacks_layers: ClassVar[bool] = False
     """Whether the program lays each layer of blocks right on the next, whatever TOPS says."""
 
@@ -106,7 +108,10 @@ class DeckSimulator(Simulator):
 
     @cached_property
     def _model(self) -> DeckModel:
-        return DeckModel(self._continued(self._history), self.edits, self.overwritten, self.stacks_layers)
+        model = DeckModel(self._continued(self._history), self.edits, self.overwritten, self.stacks_layers)
+        if model.states and not self.promises_densities:
+            model.states -= {"oil_density", "water_density", "gas_density"}
+        return model
 
     def describe(self) -> DeckModel:
         return self._model
