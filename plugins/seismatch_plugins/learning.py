@@ -18,7 +18,7 @@ from seismatch_plugins.array_problem import ArrayProblem
 from seismatch_plugins.maths.kernel_layout import k_means
 from seismatch_plugins.maths.kernels import kernel_sum
 from seismatch_plugins.maths.mixtures import fit_mixture
-from seismatch_plugins.updaters.es_mda import EsMda
+from seismatch_plugins.updaters.rlm_mac import RlmMac
 
 if TYPE_CHECKING:
     from sklearn.mixture import GaussianMixture
@@ -87,13 +87,13 @@ def fit(
     centres: int | ArrayLike = 60,
     modes: int | Literal["auto"] = "auto",
     members: int = 100,
-    max_iterations: int = 10,
+    max_iterations: int = 20,
     seed: int = 0,
 ) -> KernelEnsemble:
     """Learn y(x) from samples. `x` is (samples,) or (samples, inputs); `error` is the std of y's noise.
 
     `centres` is their number, for k-means, or their positions. `modes` is the number of mixture components.
-    `max_iterations` is the number of the smoother's steps.
+    `max_iterations` is the most steps that `rlm_mac` takes.
     """
     table, values = _as_table(x), np.asarray(y, float)
     if values.shape != (len(table),) or not np.isfinite(values).all():
@@ -133,19 +133,11 @@ def _prior(points: Array, sizes: Array, centres: Array, members: int, rng: Gener
 def _learned(
     kernels: Kernels, points: Array, values: Array, errors: Array, steps: int, rng: Generator
 ) -> Kernels:
-    """By ES-MDA, with factors on the variances that fall geometrically.
-
-    The first is the mean squared singular value of the prior's misfit, which keeps the first steps short
-    (after Rafiee and Reynolds 2017, Inverse Problems 33).
-    """
-
     def misfit(theta: Array) -> Array:
         return (Kernels(kernels.centres, theta).at(points) - values) / errors
 
     problem = ArrayProblem(misfit, kernels.theta, int(rng.integers(2**32)))
-    first = max(float(problem.prior.misfit.var(axis=0).sum()) / len(kernels.theta), 1.0)
-    updater = EsMda(weights=np.geomspace(first, 1, steps).tolist())
-    return Kernels(kernels.centres, problem.posterior(updater))
+    return Kernels(kernels.centres, problem.posterior(RlmMac(max_iterations=steps)))
 
 
 def _as_table(x: ArrayLike, inputs: int | None = None) -> Array:

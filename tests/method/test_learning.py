@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from seismatch_plugins.learning import fit
+from seismatch_plugins.maths.kernel_layout import k_means
+from seismatch_plugins.maths.mixtures import fit_mixture
 from support import script
 
 
@@ -31,3 +34,19 @@ def test_two_inputs_are_learned_and_doubt_grows_away_from_the_samples():
 def test_bad_samples_are_refused(y, error):
     with pytest.raises(ValueError, match="must"):
         fit([1, 2, 3], y, error)
+
+
+def test_k_means_and_mixtures_depend_on_the_seed_and_not_on_the_threads():
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((3000, 2)) + 8 * rng.integers(3, size=(3000, 1))
+
+    def fitted(seed, threads):
+        with threadpool_limits(threads):
+            rng = np.random.default_rng(seed)
+            return k_means(points, 12, rng), fit_mixture(points, range(1, 5), rng).means_
+
+    (centres, means), other_seed = fitted(1, 1), fitted(2, 1)
+    np.testing.assert_equal(fitted(1, 4), (centres, means))
+    assert not np.array_equal(other_seed[0], centres)
+    np.testing.assert_allclose(np.sort(means[:, 0]), [0, 8, 16], atol=0.15)
+    assert len(k_means(np.tile(points[:3], (9, 1)), 12, rng)) == 3

@@ -109,3 +109,16 @@ def test_a_noise_range_beside_it_is_refused_before_any_run():
     settings = case(data, (8, 8, 1), reduction={"use": "wavelet", "noise_range": [2, 2, 0]})
     with pytest.raises(seismatch.InputError, match=r"`noise_range` and this data set's `error_correlation`"):
         seismatch.check(settings)
+
+
+@pytest.mark.parametrize("error", [1, None])
+def test_surveys_may_have_different_masks(tmp_path, error):
+    values, surveys = np.random.default_rng(0).normal(0.3, 1, (2, 1, 20, 20)), []
+    values[1, :, 5:9, 5:9] = np.nan
+    for day, each in zip(DAYS, values, strict=False):
+        np.save(tmp_path / f"{day}.npy", each)
+        surveys.append({"date": day, "file": str(tmp_path / f"{day}.npy")})
+    data = survey(error=error, surveys=surveys, error_correlation={"use": "exponential", "range": 25})
+    settings = case(data, (20, 20, 1), ensemble_size=50, twin=None, reduction="wavelet")
+    found = seismatch.run(settings, tmp_path / "study", report=False).posterior.A
+    assert float(found.mean()) == pytest.approx(0.3, abs=0.15) and 0.035 < float(found.std()) < 0.07
