@@ -260,3 +260,11 @@ twin:
     overburden_curvature: 0.000006127
     oil_gravity: 0.8595
     gas_gravity: 0.7
+
+variants:
+  # The method as its authors published it.
+  published:
+    updater: {use: rlm_mac, max_iterations: 10}
+    localization: {use: correlation}
+    reduction: {use: wavelet}
+    residual: {use: kernel, form: published}

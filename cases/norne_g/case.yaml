@@ -91,3 +91,9 @@ variants:
     twin.values: {}
     observations.seismic.weight: 1
     updater.max_iterations: 3
+  # The method as its authors published it.
+  published:
+    updater: {use: rlm_mac, max_iterations: 10}
+    localization: {use: correlation}
+    reduction: {use: wavelet}
+    residual: {use: kernel, form: published}

@@ -11,7 +11,7 @@ IEEE Transactions on Signal Processing 63) with a localized regression. docs/smo
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import AliasChoices, Field, PositiveInt
 
 from seismatch.api import Array, Ensemble, Problem, State, Step, Updater
 from seismatch_plugins.maths.regression.constants import Constants
@@ -36,8 +36,8 @@ class IteratedRegression(Updater):
     operational: ClassVar[frozenset[str]] = frozenset({"threads"})
     constants: ClassVar[Constants] = Constants()
 
-    max_iterations: int = Field(6, ge=1, le=1000)
-    """The number of steps. Each runs every member once."""
+    max_iterations: int = Field(6, ge=1, le=1000, validation_alias=AliasChoices("max_iterations", "steps"))
+    """The number of steps, which may also be written `steps`. Each runs every member once."""
     threads: PositiveInt | None = None
     """By default every core, or `OMP_NUM_THREADS`. The result does not depend on it."""
 
