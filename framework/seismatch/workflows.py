@@ -6,11 +6,12 @@ from typing import Any
 
 from seismatch.analysis.comparison import PAGE, TABLE, Comparison, Variants, is_study, labelled, side_by_side
 from seismatch.analysis.forecast import Forecast, run_forecast
+from seismatch.analysis.reopening import Reopening
 from seismatch.api import InputError
 from seismatch.case.loading import CaseSource, Overrides, load_case, read_document
 from seismatch.report.comparison_page import write_comparison
 from seismatch.report.forecast_page import write_forecast
-from seismatch.report.pages import check_page_replaceable
+from seismatch.report.pages import check_page_replaceable, is_whole_page
 from seismatch.report.study_page import write_report
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
@@ -39,7 +40,7 @@ def run(
     donors = [Folder(Path(path).absolute()) for path in _listed(reuse)]
 
     def finish(study: Study) -> None:
-        if report and not folder.report.exists():
+        if report and not is_whole_page(folder.report):
             write_report(study)
 
     return drive(loaded, folder, donors, progress, finish)
@@ -80,6 +81,7 @@ def forecast(
     schedule: str | Path | None = None,
     *,
     out: str | Path | None = None,
+    case: str | Path | None = None,
     overrides: Overrides = (),
     plugins: Sequence[object] = (),
     progress: bool = False,
@@ -87,14 +89,17 @@ def forecast(
 ) -> Forecast:
     """Run, or resume, the last accepted ensemble with a `schedule`, `overrides` of the simulator, or both.
 
-    `components` are the objects that the study was given in Python, if any.
+    `case` is the case's folder, if it has moved away from the study. `components` are the objects that the
+    study was given in Python, if any.
     """
     stored = study if isinstance(study, Study) else Study(study)
 
     def finish(result: Forecast, about: Mapping[str, Any]) -> None:
         write_forecast(result.page, stored, result.series, about)
 
-    return run_forecast(stored, schedule, out, overrides, plugins, progress, components, finish)
+    return run_forecast(
+        stored, schedule, out, Reopening(case, plugins, components, _entries(overrides)), progress, finish
+    )
 
 
 def _compared(

@@ -73,7 +73,10 @@ class Rig:
             "localization": {"use": "none"},
             "executor": {"use": "local", "jobs": 2},
         }
-        (self.case / "case.yaml").write_text(yaml.safe_dump(case | changes))
+        case |= changes
+        # The ledger is to show the study's own runs. test_staleness.py has the repeated one.
+        case["executor"] = {"repeat_check": False, **case["executor"]}
+        (self.case / "case.yaml").write_text(yaml.safe_dump(case))
 
     def observe(self, values, more=""):
         rows = [f"Q,{date},{value},0.2\n" for date, value in zip(model.DATES, values, strict=True)]

@@ -3,12 +3,15 @@
 import random
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import seismatch
 from running.harness import PATIENCE, until
+from support import ROOT
 
 DOOMED = Path(__file__).with_name("doomed.py")
 KILLS, JOBS = 10, 2
@@ -48,3 +51,8 @@ def test_killed_studies_resume_to_the_same_bits(rig, updater):
         assert len(rig.starts()) - before == needed + lost, kills
         assert (rig.out / "report.html").stat().st_size == pytest.approx(report_size, rel=0.1)
         assert not list(rig.out.glob("runs/*.job"))
+
+
+def test_a_short_soak_with_the_default_updater():
+    soak = [sys.executable, ROOT / "tests/benchmarks/soak.py", "--kills", "20"]
+    assert subprocess.run(soak, stdout=subprocess.PIPE, text=True, check=True).stdout.startswith("20 kills")

@@ -35,12 +35,13 @@ def test_more_scalars_than_members_end_no_wider_than_the_prior(tmp_path):
     parameters = {name: {"use": "normal", "mean": 0, "std": 1} for name in names}
     case = {"simulator": Model(), "parameters": parameters, "observations": {"y": Data()}}
     study = run(case, tmp_path, ensemble_size=36)
-    prior, posterior = (np.array(list(study.scalars(iteration).values())) for iteration in (0, -1))
-    assert (posterior.std(axis=1) < 1.1 * prior.std(axis=1)).all()
+    posterior = np.array(list(study.scalars().values()))
+    # Members may be new draws, whose spread scatters by 1/√(2 × 36) about the true one.
+    assert posterior.std(axis=1).max() < 1.4 and posterior.std(axis=1).mean() < 1
     assert np.abs(posterior.mean(axis=1) - truth)[:5].max() < 0.3
 
 
-def test_a_rock_constant_that_leaves_its_range_fails_only_its_member(tmp_path):
+def test_a_rock_constant_that_leaves_its_range_shortens_only_its_members_step(tmp_path):
     class Pushing(EsMda):
         def step(self, problem, ensemble, state, done):
             groups = {name: group.copy() for name, group in ensemble.parameters.items()}
@@ -55,7 +56,8 @@ def test_a_rock_constant_that_leaves_its_range_fails_only_its_member(tmp_path):
         toys.seismic_case(), tmp_path, ensemble_size=4, localization="none", updater=Pushing(), **overrides
     )
     assert "shear_factor should be less than or equal to 1" in study.summary["failed"][0]["reason"]
-    assert (study.summary["status"], list(study.members(-1))) == ("finished", [0, 1, 3])
+    assert (study.summary["status"], list(study.members(-1))) == ("finished", [0, 1, 2, 3])
+    assert 0.7 < study.scalars()["F"][2] < 1
 
 
 class BadRock(RockPhysics):

@@ -16,8 +16,8 @@ from seismatch.case.loading import CaseSource, load_case, read_document
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
-from seismatch.study.driver import is_finished
-from seismatch.study.plan import make_plan
+from seismatch.study.driver import plan_for
+from seismatch.study.resuming import standing_of
 
 PAGE, TABLE = "comparison.html", "comparison.csv"
 
@@ -69,10 +69,10 @@ class Variants:
     ) -> tuple[dict[str, Study], dict[str, str], list[str]]:
         """The studies that have an ensemble, the failures, and notes. `run` is `seismatch.run`."""
         for donor in donors:
-            Study(donor)
+            Folder(Path(donor).absolute()).check_donor()
         chosen, notes = self._distinct(folder, variants)
         places = {label: _place(folder, label) for label in chosen}
-        failed = {}
+        failed, refused = {}, set()
         for label, entries in chosen.items():
             if self._progress:
                 print(f"{label}:", file=sys.stderr)
@@ -82,7 +82,14 @@ class Variants:
                 run(self._case, places[label].path, overrides=entries, **options)
             except (StudyError, InputError) as error:
                 failed[label] = str(error)
-        studies = {label: Study(place.path) for label, place in places.items() if place.iterations()}
+                if isinstance(error, InputError):
+                    refused.add(label)
+        # A variant that was refused may hold the results of another model.
+        studies = {
+            label: Study(place.path)
+            for label, place in places.items()
+            if place.iterations() and label not in refused
+        }
         notes += [f"{label} failed: {reason}" for label, reason in failed.items()]
         if not studies:
             raise StudyError("\n".join(notes))
@@ -103,14 +110,13 @@ class Variants:
         for label, entries in wanted.items():
             try:
                 case = load_case(read_document(self._case, entries), self._plugins)
+                plan = plan_for(case, place := _place(folder, label))
                 current = fingerprint(case)
                 if same := next((name for name, other in prints.items() if other == current), None):
                     notes.append(f"{label} is the same study as {same}.")
                     continue
                 prints[label] = current
-                (place := _place(folder, label)).check_usable()
-                if not (is_study(place.path) and is_finished(place, case, current)):
-                    make_plan(case)
+                standing_of(place, plan, current)
             except InputError as error:
                 raise InputError(
                     replace(f, message=f"{f.message} (in {label})") for f in error.faults
@@ -128,9 +134,7 @@ def side_by_side(
 
 
 def is_study(source: object) -> bool:
-    return isinstance(source, Study) or (
-        isinstance(source, str | Path) and Folder(Path(source)).manifest.exists()
-    )
+    return isinstance(source, Study) or (isinstance(source, str | Path) and Folder(Path(source)).has_manifest)
 
 
 def _place(folder: Path, label: str) -> Folder:

@@ -10,7 +10,7 @@ from seismatch.analysis.findings import gather, pooled
 from seismatch.analysis.labels import number, percent
 from seismatch.analysis.scores import CommonScores
 from seismatch.analysis.verdict import ParameterFit, judge
-from seismatch.case.fingerprint import part
+from seismatch.case.fingerprint import CONTENT, VERSION, differences, part
 from seismatch.store.study import Study
 
 PRIOR = "(prior)"
@@ -66,6 +66,12 @@ def model_notes(studies: Mapping[str, Study]) -> Iterator[str]:
     (name, first), *others = studies.items()
     for label, study in others:
         ours, theirs = first.manifest["fingerprint"], study.manifest["fingerprint"]
+        if any(
+            each.before and each.now
+            for each in differences(part(ours, "simulator."), part(theirs, "simulator."))
+            if each.key == VERSION or CONTENT in each.key
+        ):
+            yield f"{label}: another version of the simulator, or of its files, than {name}."
         if part(ours, "parameters.") != part(theirs, "parameters."):
             yield f"{label}: another prior than {name}; spread and error are measured against its own."
         elif ours["seed"] != theirs["seed"]:

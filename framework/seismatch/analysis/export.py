@@ -8,24 +8,42 @@ from urllib.parse import quote
 
 import numpy as np
 
-from seismatch.analysis.reopening import member_inputs, reopen, stored_document
+from seismatch.analysis.reopening import Reopening, reopen
 from seismatch.api import Array, InputError, Run
 from seismatch.case.registry import Registry
 from seismatch.store.files import replacing
-from seismatch.store.replaceable import check_replaceable
+from seismatch.store.replaceable import check_replaceable, is_marked_as_own, mark_as_own
 from seismatch.store.study import Study
-from seismatch.store.tables import write_csv
-from seismatch.study.plan import make_plan
+from seismatch.store.tables import csv_text, write_csv
+from seismatch.study.plan import read_plan
+from seismatch.study.simulators import member_inputs
 
 
 def export_scalars(study: Study, path: str | Path, iteration: int = -1, member: int | None = None) -> Path:
-    """A row per member. It replaces an earlier export, and no other file."""
+    """A row per member. It replaces an earlier export that nobody has edited, and no other file."""
+    path, table = Path(path), _scalar_table(study, iteration, member)
+    if not (path.is_file() and (is_marked_as_own(path) or _is_export(study, path))):
+        check_replaceable(path)
+    mark_as_own(write_csv(path, table))
+    return path
+
+
+def _scalar_table(study: Study, iteration: int, member: int | None) -> list[list[Any]]:
     scalars, members = study.scalars(iteration), study.members(iteration)
     rows = [
         [members[row], *(float(v[row]) for v in scalars.values())] for row in _rows(study, iteration, member)
     ]
-    check_replaceable(Path(path), b"member," if scalars else b"member\n")
-    return write_csv(Path(path), [["member", *scalars], *rows])
+    return [["member", *scalars], *rows]
+
+
+def _is_export(study: Study, path: Path) -> bool:
+    """Whether the file is, byte for byte, a table that this study gives."""
+    for iteration in range(study.iterations):
+        header, *rows = csv_text(_scalar_table(study, iteration, None)).encode().splitlines(keepends=True)
+        tables = [header + b"".join(rows), *(header + row for row in rows)]
+        if path.stat().st_size <= len(tables[0]) and path.read_bytes() in tables:
+            return True
+    return False
 
 
 def export_fields(
@@ -34,6 +52,7 @@ def export_fields(
     file_format: str = "grdecl",
     iteration: int = -1,
     member: int | None = None,
+    case: str | Path | None = None,
     **components: Any,
 ) -> list[Path]:
     """Writes KEYWORD-MEMBER.FORMAT. Cells that no parameter covers take the model's own values."""
@@ -52,7 +71,7 @@ def export_fields(
     # A prior ensemble's files have just such names.
     for path in paths.values():
         check_replaceable(path)
-    model = cache(lambda: reopen(study, stored_document(study, components)).simulator.describe())
+    model = cache(lambda: reopen(study, Reopening(case, (), components)).simulator.describe())
     for target in targets:
         values = _covered(study, target, iteration)
         if np.isnan(values).any():
@@ -64,7 +83,12 @@ def export_fields(
 
 
 def export_deck(
-    study: Study, folder: str | Path, iteration: int = -1, member: int | None = None, **components: Any
+    study: Study,
+    folder: str | Path,
+    iteration: int = -1,
+    member: int | None = None,
+    case: str | Path | None = None,
+    **components: Any,
 ) -> Path:
     """`components` are the objects that the study was given in Python, if any."""
     if member is None:
@@ -72,9 +96,9 @@ def export_deck(
     if (folder := Path(folder)).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError("choose a new or empty folder", str(folder))
     _rows(study, iteration, member)
-    plan = make_plan(reopen(study, stored_document(study, components)))
+    plan = read_plan(reopen(study, Reopening(case, (), components)))
     iteration %= study.iterations
-    inputs = member_inputs(study, iteration, plan)(member)
+    inputs = member_inputs(study, iteration, plan.space)(member)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as shared:
         plan.case.simulator.prepare(Path(shared), inputs, plan.data.request)

@@ -1,16 +1,18 @@
 """The figures of a stored study that its verdict rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from seismatch.analysis.verdict import DataFit, Findings, ParameterFit
-from seismatch.store.datasets import SurveyData
+from seismatch.analysis.verdict import Bias, DataFit, Findings, ParameterFit
+from seismatch.store.datasets import SurveyData, Trials, WellData
 from seismatch.store.study import Study
-from seismatch.study.conflicts import CONFLICT
+from seismatch.study.conflicts import CONFLICT, runs_against
+from seismatch.study.failure_trends import failure_trends
 
 MOST_SCALARS = 6
+REACH = 3.0  # Standard deviations of the last ensemble.
 
 
 def gather(study: Study, last: int) -> Findings:
@@ -31,15 +33,57 @@ def gather(study: Study, last: int) -> Findings:
     ]
     many = sum(study.size(parameter.name) for parameter in parameters) >= summaries[-1]["members"]
     partly_real = bool(now) and any(each.count and each.name not in study.synthetic for each in data)
-    return Findings(data, parameters, last > 0, many and not study.manifest["localized"], partly_real)
+    return Findings(
+        data,
+        parameters,
+        last > 0,
+        many and not study.manifest["localized"],
+        partly_real,
+        _biases(study, last),
+        summaries[-1].get("shortened", 0),
+    )
+
+
+def _biases(study: Study, last: int) -> list[Bias]:
+    tried = {iteration: trials for iteration in range(last + 1) if (trials := study.trials(iteration))}
+    return [
+        Bias(
+            each.parameter,
+            each.where,
+            each.local or last in tried or _is_near(study, each.parameter, last, tried),
+        )
+        for each in failure_trends(list(tried.values()))
+    ]
+
+
+def _is_near(study: Study, name: str, last: int, tried: Mapping[int, Trials]) -> bool:
+    """Whether a member failed at a value that the last ensemble could hold."""
+    is_field = name in study.fields
+    ended = (
+        np.nanmean(study.field(name, last, "gaussian"), axis=1)
+        if is_field
+        else study.scalars(last, "gaussian")[name]
+    )
+    failed = np.concatenate([each.values[each.failed, each.names.index(name)] for each in tried.values()])
+    return bool((np.abs(failed - ended.mean()) < REACH * ended.std(ddof=1)).any())
 
 
 def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataFit:
     data = study.data_set(name, len(summaries) - 1)
-    prior, match = study.data_set(name, 0).match, data.match
+    first = study.data_set(name, 0)
+    prior, match, last = first.match, data.match, len(summaries) - 1
     spread = np.sqrt(prior.variance / (1 - 1 / summaries[0]["members"]))
     outside = np.abs(prior.mean - prior.observed) > CONFLICT * (spread + prior.error)
-    used, tested = match.only(~match.withheld), match.only(match.withheld & ~outside)
+    scored = match.withheld & ~match.set_aside
+    used, tested = match.only(~match.withheld), match.only(scored & ~outside)
+    withheld = [summary["withheld"][name] for summary in summaries if name in summary["withheld"]]
+    if match.set_aside.any():
+        # Format 1 stored a score that counts them.
+        scores = (
+            study.data_set(name, iteration).match.only(scored).mismatch for iteration in range(last + 1)
+        )
+        withheld = [score for score in scores if score is not None]
+    before = summaries[-2]["mismatch"].get(name) if last else None
     return DataFit(
         name,
         len(used),
@@ -48,12 +92,35 @@ def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataF
         variance=float(np.mean(used.variance / used.error**2)) if len(used) else 0.0,
         uncovered=float(outside.mean()),
         corrected=isinstance(data, SurveyData) and data.correction is not None,
-        withheld=[summary["withheld"][name] for summary in summaries if name in summary["withheld"]],
+        withheld=withheld,
         withheld_count=len(tested),
         unseen=_unseen(data) if isinstance(data, SurveyData) else 0.0,
         surprise=tested.surprise,
-        prior_surprise=prior.only(match.withheld & ~outside).surprise or 0.0,
+        prior_surprise=prior.only(scored & ~outside).surprise or 0.0,
+        seismic=isinstance(data, SurveyData),
+        opposite=_is_opposite(first),
+        last_gain=1 - (used.mismatch or 0) / before if before else None,
     )
+
+
+def _is_opposite(prior: WellData | SurveyData) -> bool:
+    """Only where the prior is sure of its sign, and the data of theirs."""
+    if isinstance(prior, WellData):
+        used = prior.match.only(~prior.withheld)
+        sure = (np.abs(used.mean) > 2 * np.sqrt(used.variance)) & (np.abs(used.observed) > 2 * used.error)
+        return bool(2 * np.sum(sure & (used.mean * used.observed < 0)) > len(used))
+    simulated = prior.mean - (0 if prior.correction is None else prior.correction)
+    rows = [row for row, withheld in enumerate(prior.withheld) if not withheld]
+    absolute = [row for row in rows if not prior.is_difference[row]]
+    changes = [(prior.observed[row], simulated[row]) for row in rows if prior.is_difference[row]]
+    changes += [
+        (prior.observed[row] - prior.observed[absolute[0]], simulated[row] - simulated[absolute[0]])
+        for row in absolute[1:]
+    ]
+    if not changes:
+        return False
+    observed, predicted = np.hstack(changes)
+    return runs_against(observed[np.isfinite(observed)], predicted[np.isfinite(observed)])
 
 
 def _unseen(data: SurveyData) -> float:

@@ -22,7 +22,7 @@ class CommonScores:
     mismatch: dict[str, list[float]]
     """On the data that at least one of them assimilated."""
     withheld: dict[str, list[float]]
-    """On the data that none did."""
+    """On the data that none did, and none set aside."""
     notes: list[str]
 
 
@@ -106,6 +106,7 @@ def _scored(
     first = next(iter(group))
     errors = group[first].match.error[rows[first]] * group[first].scale
     withheld = reduce(np.logical_and, (group[label].match.withheld[rows[label]] for label in group))
+    doubtful = reduce(np.logical_or, (group[label].match.set_aside[rows[label]] for label in group))
     scores = CommonScores(title, {}, {}, list(notes))
     if any(len(version.ids) > len(ids) for version in group.values()):
         scores.notes.append(f"{title} is scored on the {len(ids):,} data that the studies share.")
@@ -117,7 +118,7 @@ def _scored(
             scores.notes.append(f"{label}: withheld {unseen:,} data in {name} that count in its mismatch.")
         for iteration in range(studies[label].iterations):
             match = replace(studies[label].data_set(name, iteration).match.only(rows[label]), error=error)
-            for history, chosen in ((scores.mismatch, ~withheld), (scores.withheld, withheld)):
+            for history, chosen in ((scores.mismatch, ~withheld), (scores.withheld, withheld & ~doubtful)):
                 if (score := match.only(chosen).mismatch) is not None:
                     history.setdefault(label, []).append(score)
     return scores

@@ -15,17 +15,6 @@ BEYOND_SPREAD = 1.5
 WORSE = 1.1
 MOST_UNSEEN = 1.0  # Discarding more earns no better verdict.
 LOW_COVERAGE = 0.6
-ADVICE = {
-    "prior does not cover the data": "Check the units, dates and errors of the data that are listed below. "
-    "Then widen the prior, or add the parameters that it lacks. More iterations will not mend this.",
-    "collapsed": "Do not use the spread as uncertainty. Use localization or more members, and check that the "
-    "errors are not understated and that the model can produce these data at all.",
-    "overfitted": "The update has fitted noise or model error. Correct the model error with a residual, "
-    "state larger errors, or stop earlier; comparing variants shows which helps.",
-    "not yet fitted": "Let the study go on, or allow it more iterations. If the mismatch has levelled off, "
-    "look at the worst data: the errors may be understated, or the model may lack a parameter.",
-    "fitted": "Check that the parameters are geologically sound, then forecast.",
-}
 
 
 @dataclass(frozen=True)
@@ -48,6 +37,16 @@ class DataFit:
     prior_surprise: float = 0.0
     unseen: float = 0.0
     """The mean square of the signal that the reduction discards, in units of the noise."""
+    seismic: bool = False
+    opposite: bool = False
+    """Whether the data and the prior's prediction have opposite signs."""
+    last_gain: float | None = None
+    """The share by which the last step lowered the mismatch."""
+
+    @property
+    def is_uncovered(self) -> bool:
+        """Closing such a gap is what a correction is for."""
+        return self.uncovered > UNCOVERED_SHARE and not (self.corrected and self.fits)
 
     @property
     def limit(self) -> float:
@@ -77,6 +76,16 @@ class ParameterFit:
 
 
 @dataclass(frozen=True)
+class Bias:
+    """Failures that follow a parameter."""
+
+    parameter: str
+    where: str
+    reaches: bool
+    """Whether they occur among the values that the last ensemble covers."""
+
+
+@dataclass(frozen=True)
 class Findings:
     data: Sequence[DataFit] = ()
     parameters: Sequence[ParameterFit] = ()
@@ -85,6 +94,9 @@ class Findings:
     """More unknowns than members, and no localization."""
     partly_real: bool = False
     """A twin that also assimilates real data, which its truth did not make."""
+    biases: Sequence[Bias] = ()
+    shortened: int = 0
+    """The members whose last step was shortened, since it failed."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +104,6 @@ class Verdict:
     name: str
     reasons: Sequence[str]
     cautions: Sequence[str] = ()
-
-    @property
-    def advice(self) -> str:
-        return ADVICE[self.name]
 
 
 def fitting_limit(count: int) -> float:
@@ -111,6 +119,7 @@ def judge(findings: Findings) -> Verdict:
         unknown = [replace(each, prior_rmse=None, rmse=None, coverage=None) for each in findings.parameters]
         findings = replace(findings, parameters=unknown)
     rules = {
+        "biased": _biased,
         "prior does not cover the data": _uncovered,
         "collapsed": _collapsed,
         "overfitted": _overfitted,
@@ -130,10 +139,20 @@ def _against_limit(data: DataFit) -> str:
     return f"{_fall(data)}; a fit is {number(data.limit, 2)} or less."
 
 
+def stuck_data(findings: Findings) -> list[DataFit]:
+    """The data sets that all members miss in the same way."""
+    return [data for data in findings.data if not data.fits and data.variance < RIGID * (data.mismatch or 0)]
+
+
+def _biased(findings: Findings) -> Iterator[str]:
+    for bias in (bias for bias in findings.biases if bias.reaches):
+        name = bias.parameter
+        yield f"Members fail where {name} is {bias.where}, so the answer is biased in {name}."
+
+
 def _uncovered(findings: Findings) -> Iterator[str]:
     for data in findings.data:
-        # Closing such a gap is what a correction is for.
-        if data.uncovered > UNCOVERED_SHARE and not (data.corrected and data.fits):
+        if data.is_uncovered:
             yield f"{data.uncovered:.0%} of the data in {data.name} lie far outside the prior ensemble."
 
 
@@ -148,7 +167,7 @@ def _collapsed(findings: Findings) -> Iterator[str]:
     borne_out = all(parameter.rmse is not None and not parameter.too_sure for parameter in judged)
     if findings.short_of_members and not borne_out:
         yield f"{narrow}, with more unknowns than members and no localization."
-    elif stuck := [d.name for d in findings.data if not d.fits and d.variance < RIGID * (d.mismatch or 0)]:
+    elif stuck := [data.name for data in stuck_data(findings)]:
         yield f"{narrow}, and all members miss {', '.join(stuck)} in the same way."
 
 
@@ -192,6 +211,12 @@ def _unfitted(findings: Findings) -> Iterator[str]:
 
 
 def _cautions(findings: Findings) -> Iterator[str]:
+    for data in (data for data in findings.data if data.opposite):
+        yield f"The data in {data.name} and the prior's prediction have opposite signs."
+    for bias in (bias for bias in findings.biases if not bias.reaches):
+        yield f"Members failed where {bias.parameter} was {bias.where}, but the ensemble ended far away."
+    if findings.shortened:
+        yield f"The last step failed for {findings.shortened} of the members, which took only a part of it."
     for each in findings.parameters:
         if each.field and each.coverage is not None and each.coverage < LOW_COVERAGE:
             yield f"P10 to P90 holds only {each.coverage:.0%} of the true values of {each.name}, not 80%."

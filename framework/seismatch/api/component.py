@@ -39,6 +39,8 @@ class Component(Settings):
     """Settings that cannot change a result, and so may change when a study resumes."""
     extendable: ClassVar[frozenset[str]] = frozenset()
     """Limits that may be raised when a study resumes."""
+    relaxable: ClassVar[frozenset[str]] = frozenset()
+    """Thresholds of a stop, which may be lowered when a study resumes."""
 
     _case_folder: Path = PrivateAttr(default_factory=Path.cwd)
 
@@ -54,6 +56,13 @@ class Component(Settings):
     def files(self) -> list[Path]:
         """Files that shape the results. Extend it with those that no `InputFile` setting names."""
         return list(_paths(self.model_dump(exclude=set(self.operational))))
+
+    def pinned(self) -> dict[str, Any]:
+        """Operational settings that fix what it finds today, such as the files that a pattern matches.
+
+        A study stores them as JSON at its first start, and applies them at every later one.
+        """
+        return {}
 
 
 def _paths(value: object) -> Iterator[Path]:

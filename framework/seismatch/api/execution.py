@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from seismatch.api.component import Component
 
@@ -64,9 +64,15 @@ class Queue(ABC):
 
 class Executor(Component):
     timeout: PositiveFloat | None = None
-    """Seconds after which a run is stopped and counts as failed. Time in a queue does not count."""
+    """Seconds after which a run is stopped and counts as failed. Time in a queue does not count. By default,
+    some ten times the longest run so far, and at least 30."""
     retries: NonNegativeInt = 1
     """Further attempts at a run that crashed, timed out, was killed or left its output short."""
+    outage_wait: NonNegativeFloat | None = None
+    """Seconds to wait while even a run that succeeded before fails. Then the study stops, and can be resumed.
+    By default, ten times the longest run so far, at least 30 and at most 3600."""
+    repeat_check: bool = True
+    """At each start, repeat one stored run, and refuse the stored runs if its answer has changed."""
 
     @abstractmethod
     def open(self, study: str) -> Queue:

@@ -77,7 +77,9 @@ class Problem(Protocol):
     def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.
 
-        It simulates only inputs that have not been simulated before.
+        It simulates only inputs that have not been simulated before. A member that fails is first tried
+        nearer to its last accepted parameters, and all are if most fail. So go on from the parameters of
+        the answer, which are those that were run.
         """
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:
@@ -116,3 +118,14 @@ class Updater(Component):
 
         An interrupted step is replayed, so the answer must depend on the arguments alone.
         """
+
+    def continuation(
+        self, problem: Problem, ensemble: Ensemble, state: State, done: int
+    ) -> Mapping[str, Any]:
+        """Settings under which it would do more, asked after `step` has stopped with these arguments.
+
+        The verdict advises them if the data are not fitted. The study goes on if all are `extendable` or
+        `relaxable`, and otherwise a new one starts. By default its limits are doubled, once they are reached.
+        """
+        limits = self.extendable if done >= self.planned_steps() else ()
+        return {name: 2 * getattr(self, name) for name in sorted(limits)}

@@ -30,6 +30,10 @@ class Document:
     name: str
     data: dict[str, Any] = field(default_factory=dict)
     places: dict[Keys, str] = field(default_factory=dict)
+    file: Path | None = None
+    """None for a case that was given as a mapping."""
+    overrides: list[Any] = field(default_factory=list)
+    """Those that the caller applied: `--set` texts, or pairs of a dotted key and a value."""
 
     @classmethod
     def read(cls, case: Path) -> "Document":
@@ -42,7 +46,7 @@ class Document:
             text = path.read_text(encoding="utf-8-sig")
         except (UnicodeDecodeError, OSError) as error:
             raise InputError(f"cannot be read as UTF-8 text: {error}", str(path)) from error
-        document = cls(path.parent.absolute(), str(path))
+        document = cls(path.parent.absolute(), str(path), file=path.absolute())
         document.data = _Parser(str(path), document.places).parse(text)
         if not isinstance(document.data, dict):
             raise InputError("a case is a mapping of keys such as `simulator:`", f"{path}:1")
@@ -50,8 +54,14 @@ class Document:
 
     def place(self, *keys: str | int) -> str:
         """The line of that entry, or of the nearest one that holds it."""
-        known = (self.places[keys[:end]] for end in range(len(keys), 0, -1) if keys[:end] in self.places)
-        return next(known, self.name)
+        # As text, since 2 may be a position in a list or the key of a mapping.
+        places, wanted = (
+            {tuple(map(str, known)): at for known, at in self.places.items()},
+            tuple(map(str, keys)),
+        )
+        return next(
+            (places[wanted[:end]] for end in range(len(keys), 0, -1) if wanted[:end] in places), self.name
+        )
 
     def assign(self, assignment: str) -> None:
         """Apply `a.b=value`, where the value is YAML."""
@@ -105,10 +115,10 @@ class Document:
                 return match[0][1:]
             if not (text := os.environ.get(name)):
                 raise InputError(f"the environment variable {name} is not set", self.place(*keys))
+            used[name] = text
             # A path typed in a shell is relative to that shell.
             if match.start() == 0 and os.path.exists(text) and not (self.folder / text).exists():  # noqa: PTH110
                 text = str(Path(text).absolute())
-            used[name] = text
             return text
 
         return VARIABLE.sub(look_up, value) if isinstance(value, str) else value

@@ -1,6 +1,6 @@
 """Giving each fault its place in the case, and showing them all together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
 
@@ -12,8 +12,11 @@ from seismatch.case.registry import suggestion
 
 
 class Faults:
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(
+        self, document: Document, as_bug: Callable[[Exception], StudyError | None] | None = None
+    ) -> None:
+        """`as_bug` gives the error to raise for one that is a plugin's own, and no fault of the input."""
+        self._document, self._as_bug = document, as_bug
         self._found: list[Fault] = []
 
     def add(self, fault: Fault, *keys: str | int) -> None:
@@ -36,6 +39,8 @@ class Faults:
         except StudyError:
             raise
         except Exception as error:
+            if self._as_bug and (bug := self._as_bug(error)):
+                raise bug from error
             self.add(Fault(f"{type(error).__name__}: {error}"), *keys)
 
     def raise_any(self) -> None:

@@ -5,15 +5,46 @@ import inspect
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seismatch.case.faults import Faults
+from seismatch.api import Simulator
+from seismatch.case.environment import SHORTEST_SECRET
+from seismatch.case.imports import file_digest, imported_modules, users_folders
 from seismatch.case.loading import Case, Choice
+from seismatch.case.plugin_files import modules_of
 
 Fingerprint = dict[str, Any]
+CONTENT, VERSION = "(content)", "(version)"
+PLUGIN, MODULE = f"{CONTENT}.its plugin", f"{CONTENT}.module "
+METHOD_KINDS = ("rock_physics", "residual", "reduction", "updater", "localization")
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    before: Any
+    now: Any
+
+    @property
+    def kind(self) -> str:
+        """The top-level key of the case."""
+        return self.key.partition(".")[0]
+
+    @property
+    def is_content(self) -> bool:
+        """Whether a file changed, and no setting."""
+        return f".{CONTENT}." in self.key
+
+    def __str__(self) -> str:
+        owner, is_file, name = self.key.partition(f".{CONTENT}.")
+        if is_file:
+            return f"{owner}: the content of {name} has changed"
+        before, now = ("not set" if value is None else value for value in (self.before, self.now))
+        return f"{self.key} was {before} and is now {now}"
 
 
 def fingerprint(case: Case) -> Fingerprint:
@@ -23,12 +54,36 @@ def fingerprint(case: Case) -> Fingerprint:
     if settings.twin:
         whole["twin"] = settings.twin.model_dump(exclude={"simulator", "rock_physics"})
     found = dict(_flat(whole, "", case))
-    faults = Faults(case.document)
+    faults = case.faults()
     for keys, choice in case.choices.items():
         if keys != ("executor",):
             with faults.at(*keys):
-                found |= _flat(_described(choice), ".".join(map(str, keys)), case)
+                found |= _flat(_described(choice, case), ".".join(map(str, keys)), case)
     faults.raise_any()
+    return found
+
+
+def algorithms(case: Case) -> dict[str, str]:
+    """For each built-in part of the method, a digest of its source code. A plugin's is in the fingerprint."""
+    found = {}
+    for kind in METHOD_KINDS:
+        if (choice := case.choices.get((kind,))) and choice.origin.built_in:
+            files = [Path(inspect.getfile(choice.kind)), *_package_modules(choice).values()]
+            found[kind] = digest([file_digest(path) for path in files if path.stem != "__init__"])
+    return found
+
+
+def imported_code(choice: Choice) -> dict[str, Path]:
+    """By name, the modules that a component's plugin and its scripts import, apart from libraries."""
+    source, found = choice.origin.source, dict[str, Path]()
+    if isinstance(source, Path):
+        found |= modules_of(source)
+    elif source and not choice.origin.built_in:
+        found |= imported_modules(Path(inspect.getfile(choice.kind)), users_folders()) | _package_modules(
+            choice
+        )
+    for script in (path for path in _files(choice) if path.suffix == ".py"):
+        found |= imported_modules(script, [choice.folder]) | modules_of(script)
     return found
 
 
@@ -36,51 +91,67 @@ def part(whole: Fingerprint, prefix: str) -> Fingerprint:
     return {key.removeprefix(prefix): value for key, value in whole.items() if key.startswith(prefix)}
 
 
-def changes(stored: Fingerprint, current: Fingerprint, case: Case) -> list[str]:
-    """What differs, apart from limits that were raised."""
-    limits = {
-        ".".join(map(str, [*keys, setting]))
-        for keys, choice in case.choices.items()
-        for setting in choice.kind.extendable
-    }
-    found = []
-    for key in dict.fromkeys([*stored, *current]):
-        before, now = stored.get(key), current.get(key)
-        if before == now or (key in limits and None not in (before, now) and now > before):  # type: ignore[operator]
-            continue
-        owner, is_file, name = key.partition(".(content).")
-        if is_file:
-            found.append(f"{owner}: the content of {name} has changed")
-        else:
-            found.append(f"{key} was {_shown(before)} and is now {_shown(now)}")
-    return found
+def differences(stored: Fingerprint, current: Fingerprint) -> list[Change]:
+    keys = dict.fromkeys([*stored, *current])
+    return [
+        Change(key, stored.get(key), current.get(key))
+        for key in keys
+        if current.get(key) not in (stored.get(key), _hidden(stored.get(key)))
+    ]
+
+
+def lets_it_go_on(change: Change, case: Case) -> bool:
+    """Whether it only raises a limit or lowers a threshold, which leaves the steps so far as they were."""
+    owner, _, setting = change.key.rpartition(".")
+    choice = case.choices.get(tuple(owner.split(".")))
+    if choice is None or not all(isinstance(value, int | float) for value in (change.before, change.now)):
+        return False
+    return setting in (choice.kind.extendable if change.now > change.before else choice.kind.relaxable)
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _shown(value: object) -> str:
-    return "not set" if value is None else str(value)
+def _hidden(value: object) -> str:
+    return f"a value from the environment ({digest(str(value))[:8]})"
 
 
-def _described(choice: Choice) -> dict[str, Any]:
+def _files(choice: Choice) -> list[Path]:
+    if not choice.uncertain:
+        return choice.built.files()
+    return [path for text in _texts(choice.settings) if (path := choice.folder / text).is_file()]
+
+
+def _texts(settings: Any) -> Iterator[str]:
+    if isinstance(settings, Mapping | list):
+        for item in settings.values() if isinstance(settings, Mapping) else settings:
+            yield from _texts(item)
+    elif isinstance(settings, str):
+        yield settings
+
+
+def _described(choice: Choice, case: Case) -> dict[str, Any]:
     described: dict[str, Any] = {"use": choice.name}
-    if choice.uncertain:
-        described |= choice.settings
-        named = (choice.folder / value for value in choice.settings.values() if isinstance(value, str))
-        files = [path for path in named if path.is_file()]
-    else:
-        described |= choice.built.model_dump(exclude=set(choice.kind.operational))
-        files = choice.built.files()
-    for path in files:
+    operational = set(choice.kind.operational)
+    described |= choice.settings if choice.uncertain else choice.built.model_dump(exclude=operational)
+    for path in _files(choice):
         # Files of one name in several folders share an entry.
-        key = f"(content).{path.name}"
-        with path.open("rb") as file:
-            described[key] = digest([described.get(key), hashlib.file_digest(file, "sha256").hexdigest()])
+        key = f"{CONTENT}.{case.environment.masked(path.name)}"
+        described[key] = digest([described.get(key), file_digest(path)])
     if not choice.origin.built_in:
-        described["(content).its plugin"] = digest(_source_code(choice))
+        described[PLUGIN] = digest(_source_code(choice))
+    described |= {MODULE + name: file_digest(path)[:32] for name, path in imported_code(choice).items()}
+    if isinstance(choice.built, Simulator):
+        described[VERSION] = case.environment.masked(choice.built.version()) or None
     return described
+
+
+def _package_modules(choice: Choice) -> dict[str, Path]:
+    """Those that the component's module imports from its own package."""
+    name, file = choice.kind.__module__, Path(inspect.getfile(choice.kind))
+    folder = file.parents[name.count(".") + (file.stem == "__init__")]
+    return imported_modules(file, [folder], name, name.partition(".")[0])
 
 
 def _source_code(choice: Choice) -> str:
@@ -107,14 +178,17 @@ def _flat(value: Any, key: str, case: Case) -> Iterator[tuple[str, Any]]:
         yield key, digest([value.shape, value.tobytes().hex()])
     elif isinstance(value, Path):
         # The content counts, not the folder, so a case may move.
-        yield key, value.name
-    elif isinstance(value, bool | int) or (isinstance(value, float) and np.isfinite(value)):
-        yield key, value
+        yield key, case.environment.masked(value.name)
     elif value is not None:
         text = str(getattr(value, "__qualname__", value))
-        # The environment may hold secrets, which have no place in a study's folder.
-        written = case.document.data.get(key.partition(".")[0])
-        private = any(
-            secret in text and f"${{{name}}}" in str(written) for name, secret in case.environment.items()
-        )
-        yield key, f"a value from the environment ({digest(text)[:8]})" if private else text
+        is_number = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
+        shortest = SHORTEST_SECRET if is_number else 1
+        if any(
+            len(secret) >= shortest
+            and secret in text
+            and f"${{{name}}}" in str(case.document.data.get(key.partition(".")[0]))
+            for name, secret in case.environment.values.items()
+        ):
+            yield key, _hidden(text)
+        else:
+            yield key, value if is_number else text

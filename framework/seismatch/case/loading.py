@@ -1,15 +1,17 @@
 """From a case file and its overrides to validated components."""
 
 import re
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from seismatch.api import Component, Fault, InputError, SimulationError, Simulator, StudyError
 from seismatch.case.case_file import CaseFile
 from seismatch.case.document import Document, Keys, copied
+from seismatch.case.environment import Environment
 from seismatch.case.faults import Faults, validated
 from seismatch.case.registry import DATA_SET_KINDS, KINDS, Origin, Registry, suggestion
 
@@ -59,7 +61,7 @@ def _filled(setting: Any, values: Mapping[str, Any]) -> Any:
 class Case:
     document: Document
     """As written, with overrides applied and the environment not yet read."""
-    environment: dict[str, str]
+    environment: Environment
     registry: Registry
     settings: CaseFile
     choices: dict[Keys, Choice] = field(default_factory=dict)
@@ -78,6 +80,37 @@ class Case:
 
     def default(self, kind: str, needs_taper: bool = False) -> Choice:
         return self.choose((kind,), self.registry.default(kind, needs_taper))
+
+    def pinned(self) -> dict[str, dict[str, Any]]:
+        """By the dotted key of each component, its `Component.pinned`."""
+        found = {".".join(map(str, k)): each.built.pinned() for k, each in self.choices.items() if each.built}
+        return {key: settings for key, settings in found.items() if settings}
+
+    def pin(self, stored: Mapping[str, Mapping[str, Any]]) -> None:
+        """Applies what `pinned` gave at a study's first start, where the case does not say otherwise."""
+        for keys, choice in self.choices.items():
+            if choice.built and (settings := stored.get(".".join(map(str, keys)))):
+                free = choice.kind.operational - choice.built.model_fields_set
+                update = {name: value for name, value in settings.items() if name in free}
+                self.choices[keys] = replace(choice, built=choice.built.model_copy(update=update))
+
+    def faults(self) -> Faults:
+        return Faults(self.document, self._as_bug)
+
+    def _as_bug(self, error: Exception) -> StudyError | None:
+        """For an error that came out of a plugin's own code. An unreadable file is the user's to mend."""
+        plugins = {each.kind.__module__: each for each in self.choices.values() if not each.origin.built_in}
+        for frame, line in reversed(
+            [] if isinstance(error, OSError) else list(traceback.walk_tb(error.__traceback__))
+        ):
+            if (choice := plugins.get(frame.f_globals.get("__name__", ""))) and "self" in frame.f_locals:
+                choice = next((c for c in self.choices.values() if c.built is frame.f_locals["self"]), choice)
+                name = f"{'.'.join(map(str, choice.keys))} {choice.name} ({choice.origin.label})"
+                place = f"line {line} of {Path(frame.f_code.co_filename).name}"
+                return StudyError(
+                    f"{name} failed: {type(error).__name__}: {error} (a bug in the plugin, at {place})"
+                )
+        return None
 
     @contextmanager
     def blaming(self, *keys: str) -> Iterator[None]:
@@ -120,12 +153,14 @@ class Case:
 
 def read_document(source: CaseSource | Document, overrides: Overrides = (), /, **keys: Any) -> Document:
     if isinstance(source, Document):
-        document = Document(source.folder, source.name, copied(source.data), dict(source.places))
+        document = replace(source, data=copied(source.data), places=dict(source.places))
     elif isinstance(source, Mapping):
         document = Document(Path.cwd(), "the case", copied(source))
     else:
         document = Document.read(Path(source))
     entries = [*(overrides.items() if isinstance(overrides, Mapping) else overrides), *keys.items()]
+
+    document.overrides = [*document.overrides, *entries]
 
     def apply(entries: Iterable[Any]) -> None:
         for entry in entries:
@@ -170,7 +205,7 @@ def load_case(document: Document, plugins: Sequence[object] = ()) -> Case:
         settings = validated(CaseFile, data, {"case": document.folder})
     faults.raise_any()
 
-    case = Case(document, environment, Registry(), settings)
+    case = Case(document, Environment(environment), Registry(), settings)
     for index, plugin in enumerate([*settings.plugins, *plugins]):
         with faults.at("plugins", index):
             case.registry.add(plugin)

@@ -25,6 +25,9 @@ Case = Annotated[Path, Argument(metavar="CASE", help="A folder that holds case.y
 Stored = Annotated[Path, Argument(metavar="DIR", help="A study's folder.")]
 Sets = Annotated[list[str], Option("--set", metavar="KEY=VALUE", help="Override a dotted key with YAML.")]
 Reuse = Annotated[list[Path], Option(help="Take over identical simulations from this study.")]
+MovedCase = Annotated[
+    Path | None, Option(metavar="FOLDER", help="The case, if it has moved away from the study.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -43,8 +46,12 @@ def options(
 
 @contextmanager
 def _resumable() -> Iterator[None]:
+    from seismatch.store.files import DamagedFileError
+
     try:
         yield
+    except DamagedFileError:
+        raise
     except (KeyboardInterrupt, seismatch.StudyError) as error:
         message = f"{str(error) or 'interrupted'}\nFinished runs are kept, and the same command resumes."
         raise seismatch.StudyError(message) from error
@@ -88,11 +95,13 @@ def run(
     reuse: Reuse = [],  # noqa: B006
 ) -> None:
     """Start or resume a study."""
-    from seismatch.cli.text import describe_outcome
+    from seismatch.cli.text import describe_outcome, describe_verdict
 
     with _resumable():
         study = seismatch.run(case, out, overrides=overrides, reuse=reuse, progress=True)
-    print(describe_outcome(study.summary), f"report: {study.folder.report}", sep="\n")
+    print(
+        describe_outcome(study.summary), describe_verdict(study), f"report: {study.folder.report}", sep="\n"
+    )
 
 
 @app.command()
@@ -139,10 +148,11 @@ def forecast(
     schedule: Annotated[Path | None, Option(help="Schedule keywords that follow the history.")] = None,
     overrides: Sets = [],  # noqa: B006
     out: Annotated[Path | None, Option(help="By default DIR/forecasts/SCHEDULE.")] = None,
+    case: MovedCase = None,
 ) -> None:
     """Run the posterior on a new schedule, for P10, P50 and P90."""
     with _resumable():
-        result = seismatch.forecast(folder, schedule, out=out, overrides=overrides, progress=True)
+        result = seismatch.forecast(folder, schedule, out=out, case=case, overrides=overrides, progress=True)
     print(result)
 
 
@@ -155,6 +165,7 @@ def export(
     deck: Annotated[Path | None, Option(metavar="FOLDER", help="Runnable inputs of one --member.")] = None,
     member: Annotated[int | None, Option(help="Only this member.")] = None,
     iteration: Annotated[int, Option(help="0 is the prior, and -1 the last accepted ensemble.")] = -1,
+    case: MovedCase = None,
 ) -> None:
     """Write scalars, fields or a member's deck."""
     from seismatch.analysis import export as exporting
@@ -165,10 +176,10 @@ def export(
     if scalars:
         print(f"wrote {exporting.export_scalars(study, scalars, iteration, member)}")
     if fields:
-        written = exporting.export_fields(study, fields, file_format, iteration, member)
+        written = exporting.export_fields(study, fields, file_format, iteration, member, case)
         print(f"wrote {len(written)} files in {fields}")
     if deck:
-        print(f"wrote {exporting.export_deck(study, deck, iteration, member)}")
+        print(f"wrote {exporting.export_deck(study, deck, iteration, member, case)}")
 
 
 @app.command()

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from seismatch.study.progress import duration
+from seismatch.analysis.advice import advise
+from seismatch.analysis.findings import gather
+from seismatch.analysis.verdict import judge
+from seismatch.store.study import Study
+from seismatch.study.progress import duration, iteration_line
 
 SHOWN = 10
 
@@ -36,11 +40,18 @@ def describe_outcome(summary: Mapping[str, Any]) -> str:
     return "\n".join([*lines, *_some(truth)])
 
 
+def describe_verdict(study: Study) -> str:
+    findings = gather(study, study.iterations - 1)
+    verdict = judge(findings)
+    lines = [f"verdict: {verdict.name}", *(f"  {reason}" for reason in _some(list(verdict.reasons), 3))]
+    for index, step in enumerate(advise(study, verdict, findings, study.summary)):
+        lines += [f"{'or' if index else 'next'}: {step.text}", *[f"  {step.command}"] * bool(step.command)]
+    return "\n".join(lines)
+
+
 def describe_status(status: Mapping[str, Any]) -> str:
     lines = [describe_outcome(status)]
-    for number, iteration in enumerate(status["iterations"]):
-        mismatch = ", ".join(f"{name} {value:.3g}" for name, value in iteration["mismatch"].items())
-        lines.append(f"iteration {number}: {iteration['members']} members, mismatch {mismatch}")
+    lines += [iteration_line(number, iteration) for number, iteration in enumerate(status["iterations"])]
     if status["status"] != "finished":
         left = f"; up to {duration(status['seconds_left'])} left" if status["seconds_left"] else ""
         lines.append(f"iteration {len(status['iterations'])}: {status['runs_in_step']} runs done{left}")

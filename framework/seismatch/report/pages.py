@@ -20,6 +20,10 @@ def write_page(path: Path, template: str, **content: Any) -> Path:
     return path
 
 
+def is_whole_page(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().rstrip().endswith(b"</html>")
+
+
 def check_page_replaceable(page: Path, *beside: Path) -> None:
     """The files `beside` it are seismatch's if the page is."""
     check_replaceable(page, SIGNATURE)

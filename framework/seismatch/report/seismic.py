@@ -40,11 +40,8 @@ class View:
 
     label: str
     plus: int
+    is_change: bool
     minus: int | None = None
-
-    @property
-    def is_change(self) -> bool:
-        return MINUS in self.label
 
     def of(self, values: Array) -> Array:
         return values[self.plus] - (0 if self.minus is None else values[self.minus])
@@ -56,9 +53,11 @@ class View:
 def views(data: SurveyData) -> list[View]:
     """Each survey, then each absolute one's change since the first."""
     chosen = np.unique(np.linspace(0, len(data.labels) - 1, MOST_SURVEYS).round().astype(int))
-    surveys = [View(data.labels[index], index) for index in chosen]
+    surveys = [View(data.labels[index], index, data.is_difference[index]) for index in chosen]
     absolute = sorted((view for view in surveys if not view.is_change), key=lambda view: view.label)
-    changes = [View(v.label + MINUS + absolute[0].label, v.plus, absolute[0].plus) for v in absolute[1:]]
+    changes = [
+        View(v.label + MINUS + absolute[0].label, v.plus, True, absolute[0].plus) for v in absolute[1:]
+    ]
     return surveys + [view for view in changes if np.isfinite(view.of(data.observed)).any()]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from seismatch.analysis.advice import advise
 from seismatch.analysis.findings import gather, pooled
 from seismatch.analysis.verdict import Findings, fitting_limit, judge
 from seismatch.api import Grid
@@ -36,7 +37,8 @@ def write_report(study: Study, path: str | Path | None = None) -> Path:
         status={"set_aside": [], "flagged": [], **status},
         last=last,
         findings=findings,
-        verdict=judge(findings),
+        verdict=(verdict := judge(findings)),
+        advice=advise(study, verdict, findings, status),
         settings=yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
         **(_plots(study, last, findings) if last >= 0 else {}),
     )
@@ -45,6 +47,9 @@ def write_report(study: Study, path: str | Path | None = None) -> Path:
 def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
     stages = {"prior": 0, "posterior": last} if last else {"prior": 0}
     summaries = [study.record(iteration)["summary"] for iteration in range(last + 1)]
+    for iteration, summary in enumerate(summaries):
+        # The findings' scores, since format 1 stored some that count the data set aside.
+        summary["withheld"] = {data.name: data.withheld[iteration] for data in findings.data if data.withheld}
     scalars, more = scalar_charts(study, stages, {p.name: p.spread_left for p in findings.parameters})
     plots = {
         "synthetic": study.synthetic,

@@ -43,16 +43,22 @@ def thinned(count: int, most: int = MOST_POINTS) -> Array:
 def well_plots(prior: WellData, posterior: WellData | None) -> WellPlots:
     last = posterior or prior
     squares = np.mean(((last.predicted - last.observed) / last.error) ** 2, axis=0)
-    groups = sorted(_groups(last.keys), key=lambda group: -squares[group[2]].mean())
+
+    def score(rows: Array) -> float:
+        """The mismatch of these data, or their withheld score if none is assimilated."""
+        kinds = (~last.withheld[rows], ~last.set_aside[rows], np.ones(len(rows), bool))
+        return float(squares[rows][next(kind for kind in kinds if kind.any())].mean())
+
+    groups = sorted(_groups(last.keys), key=lambda group: -score(group[2]))
     by_well: dict[str, list[tuple[str, Array]]] = {}
     for well, title, rows in groups[:MOST_CHARTS]:
         by_well.setdefault(well, []).append((title, rows))
     wells = [
         Well(
             well,
-            float(np.concatenate([squares[rows] for _, rows in found]).mean()),
+            score(np.concatenate([rows for _, rows in found])),
             [
-                _chart(title, rows, prior, posterior, squares[rows].mean())
+                _chart(title, rows, prior, posterior, score(rows))
                 for title, rows in sorted(found, key=lambda each: natural(each[0]))
             ],
         )
@@ -77,8 +83,8 @@ def _groups(keys: Array) -> Iterator[tuple[str, str, Array]]:
 
 def _chart(title: str, rows: Array, prior: WellData, posterior: WellData | None, mismatch: float) -> Chart:
     shown = rows[thinned(len(rows))]
-    keys, withheld = prior.keys[shown], prior.withheld[shown]
-    note = f"{'withheld score' if withheld.all() else 'mismatch'} {number(mismatch)}"
+    keys, kind = prior.keys[shown], "withheld score" if prior.withheld[rows].all() else "mismatch"
+    note = "set aside" if prior.set_aside[rows].all() else f"{kind} {number(mismatch)}"
     note += f", {len(shown)} of {len(rows):,} data drawn" * (len(shown) < len(rows))
     chart = Chart(title, "date", title.split(":")[0], "", prior.units[keys[0]], note, time_axis)
     x, over_time = seconds(prior.times[shown]), keys[0] == keys[-1]

@@ -4,6 +4,7 @@ runs/NAME/                        the simulator's working directory
 runs/NAME.job/ticket.json         what to do; removing it withdraws the job
 runs/NAME.job/fields.npz          inputs that are arrays
 runs/NAME.job/simulator.pickle    only for an object passed in Python
+runs/NAME.job/timeout             the default timeout, which follows the runs that finish
 runs/NAME.job/outcome.json        how it ended
 logs/NAME.log
 """
@@ -11,7 +12,8 @@ logs/NAME.log
 import json
 import re
 import shutil
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
@@ -23,8 +25,9 @@ from seismatch.runs.shipping import Reference
 from seismatch.runs.tasks import Task
 
 JOB_FOLDER = re.compile(r"(iteration--?\d+-member-\w+-[0-9a-f]{12})\.job")
-OUTCOME_BYTES = 4096
+OUTCOME_BYTES = 16384
 REASON_LENGTH = 300
+MOST_FAULTS = 100
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,17 @@ class Outcome:
     kind: Literal["stored", "crashed", "failed", "stopped", "fatal"]
     """Crashed and stopped runs may succeed another time. `fatal` is no fault of the member's."""
     reason: str = ""
+    output_faults: Sequence[str] = ()
 
     def encode(self) -> bytes:
         reason = " ".join(self.reason.split())[:REASON_LENGTH]
-        return json.dumps({"kind": self.kind, "reason": reason}).encode().ljust(OUTCOME_BYTES)
+        faults = list(self.output_faults[:MOST_FAULTS])
+        while (
+            len(text := json.dumps({"kind": self.kind, "reason": reason, "output_faults": faults}))
+            > OUTCOME_BYTES
+        ):
+            faults.pop()
+        return text.encode().ljust(OUTCOME_BYTES)
 
     @classmethod
     def decode(cls, written: bytes) -> "Outcome | None":
@@ -62,6 +72,10 @@ class Ticket:
     inputs: dict[str, float | None]
     """None stands for the next array in fields.npz."""
     result: str
+    variables: list[str] = field(default_factory=list)
+    """The names of the case's `${NAME}`. Their values are concealed here, and come from the environment."""
+    code: list[list[str]] = field(default_factory=list)
+    """The path and digest of each module that the simulator imports."""
 
 
 class Attempt:
@@ -74,6 +88,7 @@ class Attempt:
         self.pickle_file = self.job_folder / "simulator.pickle"
         self._fields_file = self.job_folder / "fields.npz"
         self._outcome_file = self.job_folder / "outcome.json"
+        self._timeout_file = self.job_folder / "timeout"
 
     @classmethod
     def new(cls, study: Path, task: Task) -> "Attempt":
@@ -123,6 +138,15 @@ class Attempt:
             with np.load(self._fields_file) as stored:
                 inputs |= {name: stored[f"arr_{number}"] for number, name in enumerate(fields)}
         return inputs
+
+    def set_timeout(self, seconds: float) -> None:
+        self._timeout_file.write_text(f"{seconds:.0f}")
+
+    def timeout(self) -> float | None:
+        try:
+            return float(self._timeout_file.read_text())
+        except (FileNotFoundError, ValueError):
+            return None
 
     def report(self, outcome: Outcome) -> None:
         with self._outcome_file.open("r+b") as file:

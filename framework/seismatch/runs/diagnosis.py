@@ -10,7 +10,6 @@ from seismatch.runs.attempts import Attempt, Outcome
 
 TAIL_BYTES = 8192
 TAIL_LINES = 30
-NOTE = "cannot produce: "
 PROBE_BYTES = 256 * 1024
 COMPLAINT = re.compile(r"error|fatal|exception|fail|abort|cannot|not found|denied", re.IGNORECASE)
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
@@ -24,7 +23,6 @@ def diagnosed(outcome: Outcome, attempt: Attempt) -> Outcome:
         return Outcome("fatal", f"its output could not be written: {no_room[0]}")
     if trouble := disk_trouble(attempt.job_folder):
         return Outcome("fatal", f"its output could not be written: {trouble}")
-    lines = [line for line in lines if not line.startswith(NOTE)]
     telling = [line for line in lines if COMPLAINT.search(line)] or lines
     if not telling or telling[-1] in outcome.reason or outcome.reason in telling[-1]:
         return outcome

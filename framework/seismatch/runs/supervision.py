@@ -19,10 +19,11 @@ PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 CHECK_SECONDS = 2.0
 KILL_SECONDS = 10.0
+Timeout = Callable[[], float | None]
 
 
-def supervise(work: Callable[[], Outcome], timeout: float | None, wanted: Callable[[], bool]) -> Outcome:
-    """Takes over this process's signals and children for good. `wanted` is asked every few seconds."""
+def supervise(work: Callable[[], Outcome], timeout: Timeout, wanted: Callable[[], bool]) -> Outcome:
+    """Takes over this process's signals and children for good. It asks the last two every few seconds."""
     signals = _take_over()
     answers, answer = os.pipe()
     try:
@@ -65,9 +66,9 @@ def _work_and_exit(work: Callable[[], Outcome], answer: int) -> NoReturn:
         os._exit(1)
 
 
-def _wait(child: int, signals: int, timeout: float | None, wanted: Callable[[], bool]) -> Outcome:
-    deadline = time.monotonic() + (timeout or float("inf"))
-    while (left := deadline - time.monotonic()) > 0:
+def _wait(child: int, signals: int, timeout: Timeout, wanted: Callable[[], bool]) -> Outcome:
+    started = time.monotonic()
+    while (left := started + (limit := timeout() or float("inf")) - time.monotonic()) > 0:
         if select.select([signals], [], [], min(left, CHECK_SECONDS))[0]:
             if stops := set(os.read(signals, 256)).intersection(STOP_SIGNALS):
                 return Outcome("stopped", f"stopped by {signal.Signals(min(stops)).name}")
@@ -79,7 +80,7 @@ def _wait(child: int, signals: int, timeout: float | None, wanted: Callable[[], 
             return Outcome("crashed", f"killed by signal {number} ({signal.strsignal(number)})")
         if ended:
             return Outcome("crashed", f"exited with status {os.WEXITSTATUS(status)} and no result")
-    return Outcome("crashed", f"timed out after {timeout:g} s")
+    return Outcome("crashed", f"timed out after {limit:g} s")
 
 
 def _end_descendants(group: int) -> None:

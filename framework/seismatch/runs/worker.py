@@ -5,24 +5,27 @@ One process watches and reports. Its child simulates and stores the result, and 
 
 import faulthandler
 import os
-import pickle
 import resource
 import sys
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 import scipy.io  # noqa: F401  (write_result needs it; imported here, it is shared by all forks)
 
 from seismatch.api import Run, SimulationError, Simulator, StudyError
+from seismatch.case.environment import Environment, revealed
+from seismatch.case.imports import file_digest
 from seismatch.runs.attempts import Attempt, Outcome, Ticket
 from seismatch.runs.diagnosis import diagnosed, tail
-from seismatch.runs.shipping import Reference, unpack_request
+from seismatch.runs.masking import masked_output
+from seismatch.runs.shipping import Reference, unpack_request, unpickled
 from seismatch.runs.supervision import supervise
-from seismatch.store.results import write_result
+from seismatch.store.results import IncompleteOutputError, write_result
 
 TICKET_SECONDS = 90
 RSS_BYTES = 1 if sys.platform == "darwin" else 1024
@@ -34,25 +37,31 @@ def load(job_folder: str) -> Callable[[], None]:
     ticket = attempt.ticket()
     if ticket is None:
         return lambda: None
-    sys.path += [entry for entry in ticket.python_path if entry not in sys.path]
+    environment = Environment.of(ticket.variables)
     try:
+        sys.path += [entry for entry in revealed(ticket.python_path) if entry not in sys.path]
         packed = Reference(**ticket.simulator) if ticket.simulator else attempt.pickle_file.read_bytes()
         simulator = _unpacked(packed)
     except Exception as error:
-        return partial(attempt.report, Outcome("fatal", f"its worker could not load the simulator: {error}"))
-    return partial(_watch, attempt, ticket, simulator)
+        reason = environment.masked(f"its worker could not load the simulator: {error}")
+        return partial(attempt.report, Outcome("fatal", reason))
+    return partial(_watch, attempt, ticket, simulator, environment)
 
 
 @lru_cache(maxsize=1)
 def _unpacked(packed: Reference | bytes) -> Simulator:
-    return packed.build() if isinstance(packed, Reference) else pickle.loads(packed)
+    return packed.build() if isinstance(packed, Reference) else unpickled(packed)
 
 
-def _watch(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> None:
+def _watch(attempt: Attempt, ticket: Ticket, simulator: Simulator, environment: Environment) -> None:
+    def work() -> Outcome:
+        outcome = _simulate(attempt, ticket, simulator)
+        return replace(outcome, reason=environment.masked(outcome.reason))
+
     try:
         attempt.pickle_file.unlink(missing_ok=True)
-        work = partial(_simulate, attempt, ticket, simulator)
-        outcome = supervise(work, ticket.timeout, attempt.ticket_file.exists)
+        with masked_output(environment):
+            outcome = supervise(work, lambda: ticket.timeout or attempt.timeout(), attempt.ticket_file.exists)
     except OSError as error:
         outcome = Outcome("fatal", f"its worker could not start it: {error}")
     if outcome.kind in ("crashed", "failed"):
@@ -69,9 +78,12 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         os.chdir(attempt.folder)
         os.environ["PWD"] = str(attempt.folder)
         request, inputs = unpack_request(ticket.request), attempt.inputs(ticket)
-        result = simulator.simulate(
-            Run(ticket.member, ticket.iteration, inputs, request, attempt.folder, Path(ticket.shared))
-        )
+        try:
+            result = simulator.simulate(
+                Run(ticket.member, ticket.iteration, inputs, request, attempt.folder, Path(ticket.shared))
+            )
+        finally:
+            _require_unchanged(revealed(ticket.code))
         if not attempt.ticket_file.exists():
             return Outcome("stopped", "withdrawn")
         # The log goes with the run's folder, and is wanted if the member turns out to be an outlier.
@@ -87,9 +99,8 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         except OSError as error:
             return Outcome("fatal", f"its result could not be stored: {error}")
     except SimulationError as error:
-        with suppress(OSError):
-            sys.stdout.writelines(f"{note}\n" for note in getattr(error, "__notes__", ()))
-        return Outcome("crashed" if error.retry else "failed", str(error))
+        faults = error.faults if isinstance(error, IncompleteOutputError) else []
+        return Outcome("crashed" if error.retry else "failed", str(error), faults)
     except StudyError as error:
         return Outcome("fatal", str(error))
     except BaseException as error:
@@ -100,6 +111,12 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         with suppress(OSError, ValueError):
             sys.stdout.flush()
     return Outcome("stored")
+
+
+def _require_unchanged(code: list[list[str]]) -> None:
+    for file, digest in code:
+        if not Path(file).is_file() or file_digest(Path(file)) != digest:
+            raise StudyError(f"{file} changed while the study ran; put it back, and run again")
 
 
 def _cost(started: float) -> dict[str, float]:

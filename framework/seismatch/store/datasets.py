@@ -15,6 +15,8 @@ class Match:
     observed: Array
     error: Array
     withheld: Array
+    set_aside: Array
+    """These are withheld too, but as doubtful, and so count in no score."""
     mean: Array
     variance: Array
 
@@ -44,6 +46,7 @@ class WellData:
     observed: Array
     error: Array
     withheld: Array
+    set_aside: Array
     predicted: Array
     """(members, data)."""
     units: dict[str, str]
@@ -51,7 +54,7 @@ class WellData:
     @property
     def match(self) -> Match:
         mean, variance = self.predicted.mean(axis=0), self.predicted.var(axis=0)
-        return Match(self.observed, self.error, self.withheld, mean, variance)
+        return Match(self.observed, self.error, self.withheld, self.set_aside, mean, variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,7 @@ class SurveyData:
     scale: float
     """SI units per `unit`."""
     labels: list[str]
+    is_difference: list[bool]
     withheld: list[bool]
     points: Array
     """A mask over (layer, j, i)."""
@@ -84,13 +88,28 @@ class SurveyData:
     def match(self) -> Match:
         known = np.isfinite(self.observed)
         withheld = np.broadcast_to(np.array(self.withheld)[:, None], known.shape)
-        return Match(self.observed, self.error, withheld, self.mean, self.variance).only(known)
+        return Match(
+            self.observed, self.error, withheld, np.zeros_like(known), self.mean, self.variance
+        ).only(known)
 
     def box(self, values: Array) -> Array:
         """From (..., points) to (..., layer, j, i)."""
         box = np.full(values.shape[:-1] + self.points.shape, np.nan)
         box[..., self.points] = values
         return box
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """An ensemble that was tried, and which of its members failed."""
+
+    names: list[str]
+    """Of the parameters."""
+    values: Array
+    """(members, names), in the Gaussian space. A field has its mean over the cells."""
+    failed: Array
+    cell_chances: dict[str, float]
+    """By field, the chance that failures at random would follow one of its cells as closely."""
 
 
 def _mean(values: Array) -> float | None:

@@ -13,14 +13,19 @@ import numpy as np
 
 from seismatch.api import Array, StudyError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PARTIAL_SUFFIX = ".seismatch-partial"
 # Classic netCDF has no booleans and no 64-bit integers. Doubles hold seconds and indices exactly.
 STORED_AS = {"b": "i1", "i": "f8", "u": "f8", "M": "f8"}
 
 
 class DamagedFileError(StudyError):
-    pass
+    """A stored file is missing, cut short or corrupt."""
+
+    def __init__(self, path: Path, problem: str) -> None:
+        advice = "Give the study's `seismatch run` command again, which rebuilds it from the stored runs"
+        super().__init__(f"{path} is {problem}. {advice}")
+        self.path = path
 
 
 @contextmanager
@@ -50,8 +55,10 @@ def write_json(path: Path, content: object) -> None:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise DamagedFileError(path, "missing") from error
     except ValueError as error:
-        raise DamagedFileError(f"{path} is damaged: {error}") from error
+        raise DamagedFileError(path, f"damaged ({error})") from error
 
 
 def write_arrays(
@@ -85,11 +92,22 @@ def read_arrays(path: Path, names: Collection[str] | None = None) -> tuple[dict[
             about, index = json.loads(file.about), json.loads(file.index)
             wanted = {name: entry for name, entry in index.items() if names is None or name in names}
             arrays = {name: _restored(file, *entry[:3]) for name, entry in wanted.items()}
+    except FileNotFoundError as error:
+        raise DamagedFileError(path, "missing") from error
     except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise DamagedFileError(f"{path} is damaged: {error}") from error
+        raise DamagedFileError(path, f"damaged ({error})") from error
     if any(_checksum(arrays[name]) != entry[3] for name, entry in wanted.items()):
-        raise DamagedFileError(f"{path} is damaged: a checksum differs")
+        raise DamagedFileError(path, "damaged (a checksum differs)")
     return arrays, about
+
+
+def is_intact(path: Path) -> bool:
+    """Whether a netCDF file is there, and all its checksums hold."""
+    try:
+        read_arrays(path)
+    except DamagedFileError:
+        return False
+    return True
 
 
 def _restored(file: Any, variable: str, dtype: str, shape: Sequence[int]) -> Array:

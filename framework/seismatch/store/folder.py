@@ -1,5 +1,6 @@
 """Where each file of a study lies, and who may write there."""
 
+import errno
 import fcntl
 import re
 import shutil
@@ -12,9 +13,11 @@ from typing import Any
 
 from seismatch.api import InputError
 from seismatch.store.files import FORMAT_VERSION, PARTIAL_SUFFIX, DamagedFileError, read_json
+from seismatch.store.migrations import current_manifest
 
 LOCK = ".seismatch-lock"
 LOCK_SECONDS = 1.0  # `status` holds the lock for an instant.
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # From file systems that are mounted without them.
 KEY = re.compile(r"(\d+|mean|truth)-[0-9a-f]{24}")
 
 
@@ -25,6 +28,19 @@ class Folder:
     @property
     def manifest(self) -> Path:
         return self.path / "study.json"
+
+    @property
+    def manifest_copy(self) -> Path:
+        """The manifest is the one file that the runs cannot give back."""
+        return self.path / "study.copy.json"
+
+    @property
+    def has_manifest(self) -> bool:
+        return self.manifest.exists() or self.manifest_copy.exists()
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self.keys("simulations") or self.keys("reused"))
 
     @property
     def summary(self) -> Path:
@@ -70,24 +86,30 @@ class Folder:
         return sum(not key.startswith("truth") for kind in kinds for key in self.keys(kind))
 
     def iterations(self) -> int:
-        count = 0
-        while self.ensemble(count).exists():
-            count += 1
-        return count
+        """Up to the last one whose file is there. An earlier one may be damaged."""
+        folders = (path.parent.name for path in self.path.glob(f"iterations/*/{self.ensemble(0).name}"))
+        return max((int(name) + 1 for name in folders if name.isdecimal()), default=0)
 
     def read_manifest(self) -> dict[str, Any]:
+        """In today's format, whose `format_version` still says how the study was stored."""
         manifest = None
-        with suppress(FileNotFoundError, NotADirectoryError, DamagedFileError):
-            manifest = read_json(self.manifest)
+        for path in (self.manifest, self.manifest_copy):
+            with suppress(DamagedFileError):
+                manifest = manifest or read_json(path)
+        if manifest is None and self.has_runs:
+            advice = f"Its runs are intact: run the case with another --out and `--reuse {self.path}`"
+            raise InputError(
+                f"the study's {self.manifest.name} is missing or damaged. {advice}", str(self.path)
+            )
         if not isinstance(manifest, dict) or "seismatch" not in manifest:
             raise InputError("this is not the folder of a seismatch study", str(self.path))
         if manifest["format_version"] > FORMAT_VERSION:
             message = f"the study has format {manifest['format_version']}, from a later seismatch; upgrade"
             raise InputError(message, str(self.path))
-        # Early studies do not say, and were localized unless their case named none.
-        return {"localized": manifest["fingerprint"].get("localization.use") != "none"} | manifest
+        return current_manifest(manifest)
 
     def has_driver(self) -> bool:
+        """Where the file system has no locks, a driver cannot be ruled out."""
         try:
             with (self.path / LOCK).open("rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -95,14 +117,23 @@ class Folder:
             return True
         except FileNotFoundError:
             pass
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
+            return True
         return False
+
+    def check_donor(self) -> None:
+        """Runs can be taken over even from a study that has lost its manifest."""
+        if not self.has_runs:
+            self.read_manifest()
 
     def check_usable(self) -> None:
         """Refuse a folder that holds somebody else's files, which a study could overwrite."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError("this is a file, and a study needs a folder", str(self.path))
         names = [p.name for p in self.path.glob("*") if p.name != LOCK and p.suffix != PARTIAL_SUFFIX]
-        if self.manifest.exists():
+        if self.has_manifest or self.has_runs:
             self.read_manifest()
         elif names:
             message = f"the folder holds other files, such as {min(names)}; choose a new or empty one"
@@ -125,6 +156,10 @@ class Folder:
                     if time.monotonic() > deadline:
                         raise InputError("another seismatch is running this study", str(self.path)) from None
                     time.sleep(0.05)
+                except OSError as error:
+                    if error.errno not in NO_LOCKS:
+                        raise
+                    break
             yield
 
     def remove_unfinished_files(self, jobs_ended: bool = False) -> None:

@@ -1,8 +1,8 @@
 """One simulation's result: checked against the request, written, and read back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,22 +10,42 @@ from seismatch.api import Array, Request, Result, Series, SimulationError, forma
 from seismatch.store.files import read_arrays, write_arrays
 
 STATE = "state/"
-CANNOT_PRODUCE = "cannot produce: "
 
 
-def faults_of(result: Result, request: Request, cells: int) -> list[str]:
+class OutputFault(NamedTuple):
+    text: str
+    absent: bool
+    """Output that is absent may have been cut short by the machine. A NaN would come again."""
+
+
+class IncompleteOutputError(SimulationError):
+    """A result that does not answer the request."""
+
+    def __init__(self, faults: Sequence[OutputFault]) -> None:
+        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        super().__init__(faults[0].text + more, retry=faults[0].absent)
+        self.faults = [fault.text for fault in faults]
+
+
+def faults_of(result: Result, request: Request, cells: int) -> list[OutputFault]:
     """Everything requested that the result lacks, or holds as NaN or infinity."""
     faults = []
     for key, times in request.series.items():
         if key not in result.series:
-            faults.append(f"the output has no {key}")
+            faults.append(OutputFault(f"the output has no {key}", True))
             continue
         found, values = _look_up(result.series[key], times)
-        faults += [f"the output has no {key} on {format_time(time)}" for time in times[~found]]
+        faults += [
+            OutputFault(f"the output has no {key} on {format_time(time)}", True) for time in times[~found]
+        ]
         bad = found & ~np.isfinite(values)
-        faults += [f"{key} is {v} on {format_time(t)}" for t, v in zip(times[bad], values[bad], strict=True)]
+        faults += [
+            OutputFault(f"{key} is {v} on {format_time(t)}", False)
+            for t, v in zip(times[bad], values[bad], strict=True)
+        ]
     if len(request.state_times):
-        faults += _state_faults(result, len(request.state_times), cells)
+        found_in_states = _state_faults(result, len(request.state_times), cells)
+        faults += [OutputFault(text, not result.states) for text in found_in_states]
     return faults
 
 
@@ -41,11 +61,7 @@ def write_result(
     if not isinstance(result, Result):
         raise SimulationError(f"the simulator returned {type(result).__name__}, not a Result", retry=False)
     if faults := faults_of(result, request, cells):
-        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-        # Output that is missing may have been cut short by the machine; a NaN would come again.
-        error = SimulationError(faults[0] + more, retry=faults[0].startswith("the output has no"))
-        error.add_note("\n".join(CANNOT_PRODUCE + fault for fault in faults))
-        raise error
+        raise IncompleteOutputError(faults)
     series = [_as_arrays(series) for series in result.series.values()]
     arrays = {
         "lengths": np.array([len(times) for times, _ in series], int),

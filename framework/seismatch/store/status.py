@@ -10,7 +10,11 @@ def live_status(study: Study) -> dict[str, Any]:
     done, running = len(status["iterations"]), folder.has_driver()
     if status["status"] == "running" and not running:
         status |= {"status": "interrupted", "reason": "its driver is gone; the same run command resumes it"}
-    status["simulations"], status["reused"] = folder.count("simulations", "failures"), folder.count("reused")
+    if status["status"] != "finished":
+        status["simulations"], status["reused"] = (
+            folder.count("simulations", "failures"),
+            folder.count("reused"),
+        )
     record = study.record(done - 1) if done else {"runs": 0}
     status["runs_in_step"] = status["simulations"] + status["reused"] - record["runs"]
     status["seconds_left"] = None

@@ -1,5 +1,7 @@
 """A stored study, read without its case, its simulator or its plugins."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from seismatch.api import Array, Ensemble, Grid, InputError, Result
-from seismatch.store.datasets import SurveyData, WellData
-from seismatch.store.files import read_arrays, read_json
+from seismatch.store.datasets import SurveyData, Trials, WellData
+from seismatch.store.files import DamagedFileError, read_arrays, read_json
 from seismatch.store.folder import Folder
+from seismatch.store.migrations import current_data
 from seismatch.store.results import read_result
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ class Study:
     def __init__(self, path: str | Path) -> None:
         self.folder = Folder(Path(path).absolute())
         self.manifest = self.folder.read_manifest()
+        self._summarized: tuple[object, int] = None, 0
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -39,9 +43,7 @@ class Study:
     @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        try:
-            return read_json(self.folder.summary)
-        except FileNotFoundError:
+        if not self.folder.summary.exists() and not self.folder.iterations():
             return {
                 "status": "running",
                 "reason": "",
@@ -50,11 +52,19 @@ class Study:
                 "iterations": [],
                 "failed": [],
             }
+        return read_json(self.folder.summary)
 
     @property
     def iterations(self) -> int:
-        """The number of accepted ensembles, the prior included."""
-        return self.folder.iterations()
+        """The number of accepted ensembles, the prior included.
+
+        The summary counts them too, so that the loss of the last one never makes another the posterior.
+        """
+        with suppress(FileNotFoundError, DamagedFileError):
+            status = self.folder.summary.stat()
+            if (stamp := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._summarized[0]:
+                self._summarized = stamp, len(read_json(self.folder.summary)["iterations"])
+        return max(self.folder.iterations(), self._summarized[1])
 
     @property
     def prior(self) -> "Dataset":
@@ -114,12 +124,15 @@ class Study:
         return self._on_grid(name, true) if true is not None and name in self.fields else true
 
     def series(self, name: str, iteration: int = -1) -> "Dataset":
-        """A well data set: `observed`, `error` and `withheld` over `datum`, and each member's `predicted`."""
+        """A well data set: `observed`, `error`, `withheld` and `set_aside` over `datum`, and `predicted`.
+
+        `withheld` marks all that was not assimilated, and so includes what was set aside.
+        """
         from xarray import Dataset
 
         data = self.well_data(name, iteration)
         variables: dict[str, Any] = {
-            part: ("datum", getattr(data, part)) for part in ("observed", "error", "withheld")
+            part: ("datum", getattr(data, part)) for part in ("observed", "error", "withheld", "set_aside")
         }
         variables["predicted"] = (("member", "datum"), data.predicted)
         coordinates = {"key": ("datum", data.keys), "time": ("datum", data.times)}
@@ -149,11 +162,12 @@ class Study:
     def well_data(self, name: str, iteration: int = -1) -> WellData:
         """As `series`, in plain arrays."""
         about, stored = self._entry("series", name), f"series/{name}"
-        times, observed, error, withheld = (
-            self._data[0][f"{stored}/{part}"] for part in ("times", "values", "errors", "withheld")
+        times, observed, error, withheld, set_aside = (
+            self._data[0][f"{stored}/{part}"]
+            for part in ("times", "values", "errors", "withheld", "set_aside")
         )
-        predicted = self._arrays(iteration, stored)[stored]
-        return WellData(np.array(about["keys"]), times, observed, error, withheld, predicted, about["units"])
+        keys, predicted = np.array(about["keys"]), self._arrays(iteration, stored)[stored]
+        return WellData(keys, times, observed, error, withheld, set_aside, predicted, about["units"])
 
     def survey_data(self, name: str, iteration: int = -1) -> SurveyData:
         """As `surveys`, in plain arrays."""
@@ -182,6 +196,11 @@ class Study:
         path = self.folder.simulation(self.record(iteration)["simulations"][str(member)])
         return read_result(path, read_arrays(path, ["state_times"])[0]["state_times"] if states else None)
 
+    def runs(self, iteration: int = -1) -> Iterator[tuple[int, Path]]:
+        """Each member, and the file of its run."""
+        keys = self.record(iteration)["simulations"]
+        return ((int(member), self.folder.simulation(key)) for member, key in keys.items())
+
     def record(self, iteration: int = -1) -> dict[str, Any]:
         return read_arrays(self.folder.ensemble(self._index(iteration)), ())[1]
 
@@ -203,6 +222,13 @@ class Study:
         arrays = self._arrays(iteration, *names)
         return {name.removeprefix("state/"): a if a.ndim else a.item() for name, a in arrays.items()}
 
+    def trials(self, iteration: int = -1) -> Trials | None:
+        """What the step to that iteration tried, if some of it failed."""
+        if not (about := self.record(iteration).get("trials")):
+            return None
+        arrays = self._arrays(iteration, "trials/values", "trials/failed")
+        return Trials(about["names"], arrays["trials/values"], arrays["trials/failed"], about["cell_chances"])
+
     def residual_arrays(self) -> dict[str, dict[str, Array]]:
         """By attribute, the fixed arrays of the residual, such as its centres."""
         arrays, about = read_arrays(self.folder.residual)
@@ -211,8 +237,7 @@ class Study:
     @cached_property
     def parameters(self) -> dict[str, dict[str, Any]]:
         """For each: `field`, `target`, `unit`, `constant`, `logarithmic`, `derived` and `simulated`."""
-        unstated = {"derived": False, "simulated": True}
-        return {name: unstated | about for name, about in self._data[1]["parameters"].items()}
+        return self._data[1]["parameters"]
 
     @property
     def fields(self) -> list[str]:
@@ -247,7 +272,9 @@ class Study:
     @cached_property
     def _data(self) -> tuple[dict[str, Array], dict[str, Any]]:
         self._index(0)
-        return read_arrays(self.folder.data)
+        return current_data(
+            *read_arrays(self.folder.data), self.manifest["format_version"], lambda: self.record(0)
+        )
 
     def _entry(self, kind: str, name: str) -> dict[str, Any]:
         if name not in (entries := self._data[1][kind]):

@@ -1,18 +1,25 @@
 """CSV that a spreadsheet opens as it is."""
 
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from seismatch.store.files import replacing
+from seismatch.store.files import write_text
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> Path:
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([_as_text(cell) for cell in row] for row in rows)
+    write_text(path, csv_text(rows))
     return path
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        [_as_text(c) for c in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def _as_text(cell: object) -> object:

@@ -9,6 +9,7 @@ import numpy as np
 from seismatch.api import Array, Arrays, DerivedParameter, Ensemble, Model, Parameter, State
 from seismatch.data.sets import SeriesSet, label_of
 from seismatch.data.surveys import ReducedSurveys
+from seismatch.store.datasets import Trials
 from seismatch.store.files import FORMAT_VERSION, write_arrays, write_json
 from seismatch.store.folder import Folder
 
@@ -18,7 +19,13 @@ class StudyWriter:
     folder: Folder
 
     def manifest(self, content: Mapping[str, Any]) -> None:
-        write_json(self.folder.manifest, {"format_version": FORMAT_VERSION, **content})
+        for path in (self.folder.manifest, self.folder.manifest_copy):
+            write_json(path, {**content, "format_version": FORMAT_VERSION})
+
+    def drop_iterations(self, first: int) -> None:
+        """From the last down to `first`. Their runs stay."""
+        for iteration in reversed(range(first, self.folder.iterations())):
+            self.folder.ensemble(iteration).unlink(missing_ok=True)
 
     def residual(self, fixed: Mapping[str, Arrays]) -> None:
         """`fixed` holds the residual's arrays by attribute."""
@@ -31,6 +38,7 @@ class StudyWriter:
         parameters: Mapping[str, Parameter],
         truth: Mapping[str, float | Array],
         series: Sequence[SeriesSet],
+        set_aside: Arrays,
         seismic: Sequence[ReducedSurveys],
         synthetic: Sequence[str],
     ) -> None:
@@ -58,6 +66,7 @@ class StudyWriter:
             about["series"][each.name] = {"keys": each.keys.tolist(), "units": units}
             parts = ("times", "values", "errors", "withheld")
             arrays |= {f"series/{each.name}/{part}": getattr(each, part) for part in parts}
+            arrays[f"series/{each.name}/set_aside"] = set_aside[each.name]
         for surveys in seismic:
             about["surveys"][surveys.name], own = _survey_entries(surveys)
             arrays |= {f"surveys/{surveys.name}/{part}": values for part, values in own.items()}
@@ -71,6 +80,7 @@ class StudyWriter:
         physical: Callable[[Sequence[str], int], Array],
         predictions: Arrays,
         state: State,
+        trials: Trials | None,
         about: Mapping[str, Any],
     ) -> None:
         """`physical` gives the physical values of some parameters, joined, for one row of the ensemble."""
@@ -88,6 +98,9 @@ class StudyWriter:
             arrays["scalars"] = np.array([physical(scalars, row) for row in range(count)])
         arrays |= {f"group/{name}": values for name, values in groups.items()}
         arrays |= {f"state/{name}": values for name, values in state.items()}
+        if trials:
+            arrays |= {"trials/values": trials.values, "trials/failed": trials.failed}
+            about = {**about, "trials": {"names": trials.names, "cell_chances": trials.cell_chances}}
         listed = {"groups": list(ensemble.parameters), "arrays": list(arrays)}
         write_arrays(self.folder.ensemble(iteration), arrays, {**about, **listed})
 
@@ -97,6 +110,7 @@ class StudyWriter:
         status: str,
         reason: str = "",
         failures: Sequence[Any] = (),
+        continuation: Mapping[str, Any] | None = None,
     ) -> None:
         """`records` holds each iteration's `about`, and `failures` those since the last."""
         summary = {
@@ -109,6 +123,8 @@ class StudyWriter:
             "set_aside": records[0]["set_aside"] if records else [],
             "flagged": records[0]["flagged"] if records else [],
         }
+        if continuation:
+            summary["continuation"] = continuation
         if records and records[0]["truth"] is not None:
             prior, last = records[0]["truth"], records[-1]["truth"]
             summary["truth"] = {name: {"prior_rmse": prior[name]["rmse"], **last[name]} for name in last}
@@ -122,6 +138,7 @@ def _survey_entries(surveys: ReducedSurveys) -> tuple[dict[str, Any], dict[str, 
         "unit": data.unit,
         "scale": data.scale,
         "labels": [label_of(survey) for survey in data.surveys],
+        "is_difference": [survey.base is not None for survey in data.surveys],
         "withheld": surveys.source.withheld,
         "assimilated": [each.block.label for each in surveys.blocks],
         "coefficients": [len(each.reduced.errors) for each in surveys.blocks],

@@ -11,7 +11,6 @@ from seismatch.case.loading import CaseSource, Overrides, load_case, read_docume
 from seismatch.forward.attributes import cell_tables
 from seismatch.runs.external import ExternalRuns
 from seismatch.store.folder import Folder
-from seismatch.store.results import CANNOT_PRODUCE
 from seismatch.study.driver import interruptible
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.simulators import Simulators
@@ -29,8 +28,8 @@ def check(
 ) -> dict[str, Any]:
     """What `check --json` prints. Raises InputError with every fault found."""
     loaded = load_case(read_document(case, overrides, **components), plugins)
-    current = fingerprint(loaded)
     plan = make_plan(loaded)
+    current = fingerprint(loaded)
     if simulate:
         _run_mean_model(plan, current)
     return {
@@ -50,15 +49,14 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
     with (
         interruptible(),
         tempfile.TemporaryDirectory(prefix=".seismatch-check-", dir=Path.cwd()) as scratch,
-        ExternalRuns(Path(scratch), plan.case.component("executor")) as external,
+        ExternalRuns(Path(scratch), plan.case.component("executor"), plan.case.environment) as external,
     ):
         simulations = Simulators(plan, current, Folder(Path(scratch)), external).simulations()
         keys, failures = simulations.ensure(["mean"], lambda _: plan.centre, 0)
         place = plan.case.document.place("observations")
         if failure := failures.get("mean"):
             lines = (Path(scratch) / str(failure.log)).read_text(errors="replace").splitlines()
-            missing = [line.removeprefix(CANNOT_PRODUCE) for line in lines if line.startswith(CANNOT_PRODUCE)]
-            if missing:
+            if missing := failure.output_faults:
                 raise InputError("\n  ".join(["the mean model cannot produce these data:", *missing]), place)
             raise StudyError("\n  ".join([f"the mean model failed: {failure.reason}", *lines[-LOG_LINES:]]))
         if plan.data.seismic and plan.model.grid:

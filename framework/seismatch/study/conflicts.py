@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seismatch.api import Arrays, StudyError, format_time
+from seismatch.api import Array, Arrays, StudyError, format_time
 from seismatch.data.sets import SeriesSet, label_of
 from seismatch.data.surveys import ReducedSurveys
 
@@ -21,11 +21,13 @@ class Screened:
     """With what was set aside marked as withheld."""
     set_aside: list[Flag]
     flagged: list[Flag]
+    masks: dict[str, Array]
+    """By data set, which data were set aside."""
 
 
 def screen_series(series: Sequence[SeriesSet], prior: Arrays, set_aside: bool, has_surveys: bool) -> Screened:
     """`prior` holds the arrays of the prior's record. Conflicting data are `set_aside`, or else flagged."""
-    screened = Screened([], [], [])
+    screened = Screened([], [], [], {})
     for data in series:
         predicted = prior[f"series/{data.name}"]
         gap = np.abs(predicted.mean(axis=0) - data.values)
@@ -36,10 +38,23 @@ def screen_series(series: Sequence[SeriesSet], prior: Arrays, set_aside: bool, h
             flag = {"data": data.name, "what": f"{data.keys[row]} on {format_time(data.times[row])}"}
             flag["reason"] = " and ".join(reason for reason, holds in reasons.items() if holds)
             (screened.set_aside if set_aside and conflicting[row] else screened.flagged).append(flag)
+        screened.masks[data.name] = conflicting & set_aside
         screened.series.append(replace(data, withheld=data.withheld | (conflicting & set_aside)))
     if all(data.withheld.all() for data in screened.series) and not has_surveys:
         raise StudyError("every datum conflicts with the prior, so none is left")
     return screened
+
+
+def runs_against(observed: Array, predicted: Array) -> bool:
+    """Whether the two have opposite signs, as a whole or in their pattern about the mean."""
+
+    def opposed(first: Array, second: Array) -> bool:
+        return bool(first @ second < WRONG_SIGN * np.linalg.norm(first) * np.linalg.norm(second))
+
+    varies = np.ptp(observed) > 0 and np.ptp(predicted) > 0
+    return opposed(observed, predicted) or bool(
+        varies and opposed(observed - observed.mean(), predicted - predicted.mean())
+    )
 
 
 def survey_flags(surveys: ReducedSurveys, prior: Arrays) -> Iterator[Flag]:
@@ -55,6 +70,5 @@ def survey_flags(surveys: ReducedSurveys, prior: Arrays) -> Iterator[Flag]:
         )
         if share > 0.05:
             yield flag | {"reason": f"conflicts with the prior at {share:.0%} of its points"}
-        varies = np.ptp(observed) > 0 and np.ptp(simulated) > 0
-        if survey.base is not None and varies and np.corrcoef(observed, simulated)[0, 1] < WRONG_SIGN:
+        if survey.base is not None and runs_against(observed, simulated):
             yield flag | {"reason": "runs against the prior's prediction: check its `sign`"}

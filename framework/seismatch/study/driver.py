@@ -1,26 +1,27 @@
 """Starting and resuming a study."""
 
+import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from seismatch.api import InputError, StudyError
-from seismatch.case.fingerprint import Fingerprint, changes, fingerprint
+from seismatch.api import StudyError
+from seismatch.case.fingerprint import fingerprint
 from seismatch.case.loading import Case
 from seismatch.runs.external import ExternalRuns
-from seismatch.store.files import read_json
+from seismatch.store.damage import find_damage
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.writer import StudyWriter
 from seismatch.study.loop import Loop
-from seismatch.study.manifest import manifest_of
-from seismatch.study.plan import make_plan
+from seismatch.study.manifest import case_folders, manifest_of, whereabouts
+from seismatch.study.plan import Plan, make_plan
 from seismatch.study.progress import Progress
-from seismatch.study.remapping import check_same_mapping
+from seismatch.study.resuming import Standing, changed_case, other_algorithms, standing_of
 from seismatch.study.simulators import Simulators
 
-SHOWN_CHANGES = 10
+logger = logging.getLogger("seismatch")
 
 
 def drive(
@@ -28,30 +29,29 @@ def drive(
 ) -> Study:
     """Bring the study in `folder` to its end. `finish` is called last, while the folder is still locked."""
     for donor in donors:
-        donor.read_manifest()
-    folder.check_usable()
+        donor.check_donor()
+    # Before the lock, so that a case with a mistake leaves no folder behind.
+    plan = plan_for(case, folder)
     current = fingerprint(case)
-    # A case with a mistake leaves no folder behind, and a finished study is not read again.
-    plan = None if folder.manifest.exists() else make_plan(case)
     try:
         with interruptible(), folder.locked():
-            if not is_finished(folder, case, current):
-                plan = plan or make_plan(case)
-                check_same_mapping(folder, plan.space)
-                folder.remove_unfinished_files()
-                folder.summary.unlink(missing_ok=True)
-                StudyWriter(folder).manifest(manifest_of(plan, current))
-                folder.report.unlink(missing_ok=True)
-                with ExternalRuns(folder.path, case.component("executor")) as external:
-                    simulators = Simulators(plan, current, folder, external, donors)
-                    _run_loop(Loop(plan, simulators, Study(folder.path)), case, progress)
-                # It may have been written while the study ran.
-                folder.report.unlink(missing_ok=True)
-                folder.remove_unfinished_files(jobs_ended=True)
+            standing = standing_of(folder, plan, current)
+            folder.remove_unfinished_files()
+            with ExternalRuns(folder.path, case.component("executor"), case.environment) as external:
+                _advance(Simulators(plan, current, folder, external, donors), standing, progress)
+            folder.remove_unfinished_files(jobs_ended=True)
             finish(Study(folder.path))
     except OSError as error:
         raise StudyError(f"cannot go on in {folder.path}: {error}") from error
     return Study(folder.path)
+
+
+def plan_for(case: Case, folder: Folder) -> Plan:
+    """The plan of a case for this folder, with what the study there has pinned."""
+    folder.check_usable()
+    if folder.has_manifest and (folder.has_runs or folder.iterations()):
+        case.pin(folder.read_manifest()["pinned"])
+    return make_plan(case)
 
 
 @contextmanager
@@ -68,21 +68,37 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def is_finished(folder: Folder, case: Case, current: Fingerprint) -> bool:
-    if not folder.manifest.exists():
-        return False
-    stored = folder.read_manifest()["fingerprint"]
-    has_results = folder.keys("simulations") or folder.iterations()
-    if has_results and (found := changes(stored, current, case)):
-        more = [f"and {len(found) - SHOWN_CHANGES} more"] * (len(found) > SHOWN_CHANGES)
-        advice = f"Undo that, or start a new study with another --out and `--reuse {folder.path}`"
-        lines = ["the case has changed since this study started:", *found[:SHOWN_CHANGES], *more]
-        raise InputError("\n  ".join(lines) + f"\n{advice}", str(folder.path))
-    return stored == current and folder.summary.exists() and read_json(folder.summary)["status"] == "finished"
+def _advance(simulators: Simulators, standing: Standing, progress: bool) -> None:
+    """Nothing stored changes until it is known to belong to this case."""
+    plan, folder = simulators.plan, simulators.folder
+    writer, manifest = StudyWriter(folder), manifest_of(plan, simulators.fingerprint, folder)
+    if standing is Standing.NEW:
+        writer.manifest(manifest)
+    study = Study(folder.path)
+    damage = find_damage(study)
+    if standing is Standing.CLOSED and damage.files:
+        raise other_algorithms(study, f"only that can rebuild the damaged {damage.files[0]}")
+    loop = Loop(plan, simulators, study, damage.intact_iterations)
+    if standing is not Standing.NEW and (change := loop.unnoticed_change(standing is not Standing.CLOSED)):
+        raise changed_case(folder, [change], reusable=False)
+    if standing is Standing.CLOSED:
+        return
+    if standing is Standing.FINISHED and not damage.files:
+        if not (case_folders(study)[0] / (study.manifest["case_file"] or "")).exists():
+            writer.manifest(study.manifest | whereabouts(plan.case, folder))
+        return
+    for path in damage.files if study.iterations else ():
+        logger.warning("%s is missing or damaged, and is rebuilt from the stored runs", path)
+    writer.manifest(manifest | {"started": study.manifest["started"]})
+    loop.summarize("running")
+    writer.drop_iterations(damage.intact_iterations)
+    folder.report.unlink(missing_ok=True)
+    _run_loop(loop, plan.case, progress)
+    # It may have been written while the study ran.
+    folder.report.unlink(missing_ok=True)
 
 
 def _run_loop(loop: Loop, case: Case, show_progress: bool) -> None:
-    loop.summarize("running")
     try:
         with Progress(case.component("updater").planned_steps(), show_progress) as progress:
             case.registry.manager.register(progress)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,13 @@ from seismatch.forward.chain import ForwardChain, Prediction
 from seismatch.forward.parameters import ParameterSpace, member_rows
 from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Failure
+from seismatch.store.datasets import Trials
+from seismatch.study.failure_trends import trials_of
 from seismatch.study.outliers import OutlierRule
+
+# The shares of a step that are tried in turn. They fall quickly, since each costs a round of runs.
+WHOLE_STEP_SHARES = (1 / 2, 1 / 4, 1 / 16, 1 / 64)
+MEMBER_STEP_SHARES = (1 / 2, 1 / 4, 1 / 16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +26,19 @@ class Evaluated:
     key: str
     checksum: int
     prediction: Prediction
+    step_share: float
+    """How much of its proposed step the member took."""
+
+
+@dataclass(eq=False)
+class StepFailures:
+    """What has failed since the last accepted ensemble."""
+
+    listed: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By key, a member's first failure at each proposal, as summary.json lists it."""
+    keys: set[str] = field(default_factory=set)
+    """Those of the shorter tries too."""
+    trials: Trials | None = None
 
 
 class Evaluator:
@@ -35,59 +54,49 @@ class Evaluator:
         self.chain, self.simulations, self._space = chain, simulations, space
         self._size, self._minimum_share = size, minimum_share
         self._latest: dict[Member, Evaluated] = {}
+        self._accepted: Ensemble | None = None
         self._outliers: OutlierRule | None = None
-        self._members, self._data, self._iteration = size, 0, 0
-        self._failures: dict[str, dict[str, Any]] = {}
+        self._iteration, self._failed = 0, StepFailures()
 
     @property
     def failures(self) -> list[dict[str, Any]]:
         """Of the current step, in an order that does not depend on when they happened."""
-        return [self._failures[key] for key in sorted(self._failures, key=lambda key: (len(key), key))]
+        listed = self._failed.listed
+        return [listed[key] for key in sorted(listed, key=lambda key: (len(key), key))]
+
+    @property
+    def trials(self) -> Trials | None:
+        """The last whole ensemble of the current step in which some members failed and others did not."""
+        return self._failed.trials
 
     def begin_step(self, ensemble: Ensemble, iteration: int) -> None:
-        self._members, self._data = ensemble.misfit.shape
-        self._iteration, self._failures = iteration, {}
+        self._accepted, self._iteration, self._failed = ensemble, iteration, StepFailures()
         self._outliers = OutlierRule.of(ensemble.misfit)
 
+    def inputs(self, member: Arrays) -> Inputs:
+        return self._space.inputs(self._space.physical(member))
+
     def predict(self, members: Sequence[Member], parameters: Mapping[str, Array]) -> Ensemble:
+        """Where members fail during a step, the step is shortened: for all if most do, and then for those."""
         members = [member if isinstance(member, str) else int(member) for member in members]
-        rows = dict(zip(members, member_rows(parameters, len(members)), strict=True))
-        if not all(np.isfinite(values).all() for row in rows.values() for values in row.values()):
+        proposed = dict(zip(members, member_rows(parameters, len(members)), strict=True))
+        if not all(np.isfinite(values).all() for row in proposed.values() for values in row.values()):
             raise StudyError("the update gave NaN or infinity; nothing was simulated with it")
-
-        def inputs(member: Member) -> Inputs:
-            return self._space.inputs(self._space.physical(rows[member]))
-
-        keys, failures = self.simulations.ensure(members, inputs, self._iteration)
-        known = {
-            member
-            for member in members
-            if member in self._latest and self._latest[member].key == keys[member]
-        }
-        misfit, kept = np.empty((0, self._data)), list[Member]()
-        for member in (member for member in members if member not in failures):
-            try:
-                prediction, row = self.chain.predict(self.simulations.result(keys[member]), rows[member])
-            except SimulationError as error:
-                failures[member] = Failure(str(error), self.simulations.restore_log(keys[member]))
-                continue
-            if not kept:
-                misfit = np.empty((len(members), len(row)))
-            misfit[len(kept)] = row
-            kept.append(member)
-            self._latest[member] = Evaluated(keys[member], _checksum(rows[member]), prediction)
-        ensemble = Ensemble(tuple(members), parameters, np.empty((len(members), 0))).only(kept)
-        ensemble = Ensemble(ensemble.members, ensemble.parameters, misfit[: len(kept)])
-
-        whole = len(members) >= self._members
-        rule = OutlierRule.of(ensemble.misfit) if whole and kept else self._outliers
-        for member, row in zip(kept, ensemble.misfit, strict=True):
-            # A probe of θ on a run that has passed is never an outlier.
-            if rule and (whole or member not in known) and (objection := rule.objection(row)):
-                failures[member] = Failure(objection, self.simulations.restore_log(keys[member]))
-        for member, failure in failures.items():
-            self._failures[keys[member]] = {"member": member, "iteration": self._iteration, **vars(failure)}
-        ensemble = ensemble.only([member for member in kept if member not in failures])
+        accepted = self._accepted.members if self._accepted else ()
+        whole = len(members) >= (len(accepted) or self._size)
+        listed: set[Member] = set()
+        share, misfits = 1.0, self._evaluate(proposed, 1.0, whole, listed)
+        for shorter in WHOLE_STEP_SHARES if whole and accepted else ():
+            if 2 * len(misfits) < len(members):
+                share, misfits = (
+                    shorter,
+                    self._evaluate(self._shortened(proposed, shorter), shorter, whole, listed),
+                )
+        for shorter in MEMBER_STEP_SHARES if not whole or 2 * len(misfits) >= len(members) else ():
+            if failed := {m: row for m, row in proposed.items() if m not in misfits and m in accepted}:
+                rows = self._shortened(failed, share * shorter)
+                misfits |= self._evaluate(rows, share * shorter, False, listed, retried=False)
+        ensemble = self._as_run(Ensemble(tuple(members), parameters, np.empty((len(members), 0))), misfits)
         if whole:
             self.require_enough(ensemble)
         return ensemble
@@ -97,23 +106,105 @@ class Evaluator:
         if left >= max(2, share * size):
             return
         # Whatever made so many fail may be mended by the time the study resumes.
-        for key in self._failures:
+        for key in self._failed.keys:
             self.simulations.forget_failure(key)
         reasons = [
             f"  member {failure['member']}: {failure['reason']}"
             + (f" (see {failure['log']})" * bool(failure["log"]))
-            for failure in self.failures[:5]
+            for failure in [each for each in self.failures if each["member"] not in ensemble.members][:5]
         ]
         head = f"only {left} of {size} members are left, too few for minimum_share {share:g}"
-        raise StudyError("\n".join([head, *reasons]))
+        raise StudyError(
+            "\n".join([head + ", although shorter steps were tried" * bool(self._accepted), *reasons])
+        )
 
     def evaluated(self, ensemble: Ensemble) -> list[Evaluated]:
         """The keys and the unreduced predictions behind an ensemble that `predict` gave."""
         rows = member_rows(ensemble.parameters, len(ensemble.members))
         for member, row in zip(ensemble.members, rows, strict=True):
             if member not in self._latest or self._latest[member].checksum != _checksum(row):
-                self.predict([member], {name: values[None] for name, values in row.items()})
+                self._recall(member, row)
         return [self._latest[member] for member in ensemble.members]
+
+    def _recall(self, member: Member, row: Arrays) -> None:
+        """A trial that the updater has gone back to."""
+        key = self.simulations.ensure([member], lambda _: self.inputs(row), self._iteration)[0][member]
+        prediction = self.chain.predict(self.simulations.result(key), row)[0]
+        self._latest[member] = Evaluated(key, _checksum(row), prediction, 1.0)
+
+    def _shortened(self, proposed: Mapping[Member, Arrays], share: float) -> dict[Member, Arrays]:
+        """That share of the way from each member's last accepted parameters."""
+        assert self._accepted is not None
+        rows = member_rows(self._accepted.parameters, len(self._accepted.members))
+        starts = dict(zip(self._accepted.members, rows, strict=True))
+
+        def between(start: Array, end: Array) -> Array:
+            return (start + share * (end - start)).astype(end.dtype)
+
+        return {
+            member: {name: between(starts.get(member, row).get(name, end), end) for name, end in row.items()}
+            for member, row in proposed.items()
+        }
+
+    def _as_run(self, proposal: Ensemble, misfits: dict[Member, Array]) -> Ensemble:
+        kept = proposal.only([member for member in proposal.members if member in misfits])
+        width = self._accepted.misfit.shape[1] if self._accepted else 0
+        misfit = np.empty((len(misfits), len(next(iter(misfits.values()))) if misfits else width))
+        parameters = kept.parameters
+        for row, member in enumerate(kept.members):
+            misfit[row] = misfits.pop(member)
+            if (share := self._latest[member].step_share) < 1:
+                if parameters is kept.parameters:
+                    parameters = {name: group.copy() for name, group in parameters.items()}
+                proposed = {name: group[row] for name, group in kept.parameters.items()}
+                for name, values in self._shortened({member: proposed}, share)[member].items():
+                    parameters[name][row] = values
+        return Ensemble(kept.members, parameters, misfit)
+
+    def _evaluate(
+        self,
+        rows: Mapping[Member, Arrays],
+        share: float,
+        whole: bool,
+        listed: set[Member],
+        retried: bool = True,
+    ) -> dict[Member, Array]:
+        """The misfit of each member that does not fail. The others are listed, unless they are `listed`."""
+        keys, failures = self.simulations.ensure(
+            list(rows), lambda m: self.inputs(rows[m]), self._iteration, retried
+        )
+        # A probe of θ on a run that has passed is never an outlier.
+        passed = {m for m in rows if not whole and m in self._latest and self._latest[m].key == keys[m]}
+        misfits = {}
+        for member in (member for member in rows if member not in failures):
+            try:
+                prediction, misfits[member] = self.chain.predict(
+                    self.simulations.result(keys[member]), rows[member]
+                )
+                self._latest[member] = Evaluated(keys[member], _checksum(rows[member]), prediction, share)
+            except SimulationError as error:
+                failures[member] = Failure(str(error), self.simulations.restore_log(keys[member]))
+        rule = OutlierRule.of(np.array(list(misfits.values()))) if whole and misfits else self._outliers
+        for member in [member for member in misfits if member not in passed]:
+            if rule and (objection := rule.objection(misfits[member])):
+                failures[member] = Failure(objection, self.simulations.restore_log(keys[member]))
+                del misfits[member], self._latest[member]
+        for member, failure in failures.items():
+            self._failed.keys.add(keys[member])
+            if member not in listed:
+                listed.add(member)
+                entry = {
+                    "member": member,
+                    "iteration": self._iteration,
+                    "reason": failure.reason,
+                    "log": failure.log,
+                }
+                self._failed.listed[keys[member]] = entry
+        if whole and failures:
+            groups = {name: np.array([row[name] for row in rows.values()]) for name in self._space.sizes}
+            failed = np.array([member in failures for member in rows])
+            self._failed.trials = trials_of(self._space.by_parameter(groups), failed) or self._failed.trials
+        return misfits
 
 
 def _checksum(member: Arrays) -> int:

@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Ensemble, Geometry, State, Step
+from seismatch.api import Array, Arrays, Ensemble, Geometry, Inputs, Member, State, Step, Updater
 from seismatch.api.localization import as_taper
 from seismatch.api.upgrades import ThetaNames
 from seismatch.data.randomness import stream
 from seismatch.data.sets import Data
+from seismatch.forward.chain import ForwardChain
 from seismatch.forward.covariance import JointPrior
 from seismatch.forward.evidence import set_up_residual
 from seismatch.forward.parameters import member_rows
 from seismatch.forward.theta import ResidualSetup, ThetaGroup
+from seismatch.store.files import DamagedFileError, is_intact
 from seismatch.store.study import Study
 from seismatch.store.writer import StudyWriter
 from seismatch.study import statistics
@@ -23,35 +27,90 @@ from seismatch.study.conflicts import screen_series, survey_flags
 from seismatch.study.evaluation import Evaluator
 from seismatch.study.plan import Plan
 from seismatch.study.problem import StudyProblem
-from seismatch.study.simulators import Simulators
+from seismatch.study.remapping import check_same_mapping
+from seismatch.study.simulators import TWIN, Simulators, member_inputs
 from seismatch.study.truth import Truth
+
+RECHECKED_MEMBERS = 3
+SAME_MISFIT = 1e-3  # In errors, and relative.
 
 
 class Loop:
-    def __init__(self, plan: Plan, simulators: Simulators, study: Study) -> None:
+    def __init__(self, plan: Plan, simulators: Simulators, study: Study, iterations: int) -> None:
+        """It goes on from the first so many `iterations` of the study."""
         self._plan, self._simulators, self._study = plan, simulators, study
         self._case, self._space, self._settings = plan.case, plan.space, plan.case.settings
         self._writer = StudyWriter(study.folder)
-        self._records = [study.record(iteration) for iteration in range(study.iterations)]
+        self._records = [study.record(iteration) for iteration in range(iterations)]
+        self._simulations = simulators.simulations()
         self._evaluator: Evaluator | None = None
         self._truth: Truth | None = None
+        self._set_aside: Arrays = {}
+        self._continuation: dict[str, Any] = {}
         self._started = time.monotonic()
 
     def summarize(self, status: str, reason: str = "") -> None:
         stored = self._records[-1]["failures"] if self._records else []
-        failures = self._evaluator.failures if self._evaluator else []
-        self._writer.summary(self._records, status, reason, [each for each in failures if each not in stored])
+        failures = [
+            each for each in (self._evaluator.failures if self._evaluator else []) if each not in stored
+        ]
+        reason = self._case.environment.masked(reason)
+        self._writer.summary(self._records, status, reason, failures, self._continuation)
+
+    def unnoticed_change(self, of_method_too: bool) -> str | None:
+        """How the case's answers now differ from the stored ones, although its fingerprint is the same."""
+        twin = self._settings.twin
+        if twin and (TWIN in self._case.choices or not self._study.folder.count("simulations", "reused")):
+            _, inputs, simulations = self._simulators.true_run()
+            if change := simulations.unnoticed_change(
+                simulations.stored(["truth"], lambda _: inputs), lambda _: inputs
+            ):
+                return f"twin: {change}"
+        last = len(self._records) - 1
+        if last < 0:
+            runs = self._simulations.stored(range(self._settings.ensemble_size), self._prior_inputs)
+            change = self._simulations.unnoticed_change(runs, self._prior_inputs)
+        else:
+            inputs_of = member_inputs(self._study, last, self._space)
+            change = self._simulations.unnoticed_change(self._study.runs(last), inputs_of)
+        if change:
+            return f"simulator: {change}. Something that it reads or calls has changed, or else the prior"
+        if last < 0 or not of_method_too:
+            return None
+        check_same_mapping(self._study, last, self._space)
+        return self._changed_misfit(last)
+
+    def _prior_inputs(self, member: Member) -> Inputs:
+        drawn = self._space.draw_ensemble(self._settings.seed, [int(member)])
+        return self._space.inputs(self._space.physical(next(member_rows(drawn, 1))))
+
+    def _changed_misfit(self, iteration: int) -> str | None:
+        """From stored runs, so it costs none. Most must differ, since a lost one may have been made again."""
+        chain, ensemble = self._stored_chain(self._start()[0].chain), self._study.accepted(iteration)
+        rows = member_rows(ensemble.parameters, len(ensemble.members))
+        stored = zip(self._records[iteration]["simulations"].values(), rows, ensemble.misfit, strict=True)
+        agree = []
+        for key, row, before in islice(stored, RECHECKED_MEMBERS):
+            with suppress(DamagedFileError):
+                now = chain.predict(self._simulations.result(key), row)[1]
+                agree.append(now.shape == before.shape and np.allclose(now, before, SAME_MISFIT, SAME_MISFIT))
+        if 2 * sum(agree) >= len(agree):
+            return None
+        return (
+            "a resumed study gets another misfit from the stored runs, so something has changed in the "
+            "data, the rock physics or the residual"
+        )
+
+    def _start(self) -> tuple[Evaluator, Data]:
+        self._truth, data = self._simulators.truth_and_data()
+        sizes = self._settings.ensemble_size, self._settings.minimum_share
+        return Evaluator(self._plan.forward_chain(data), self._space, self._simulations, *sizes), data
 
     def run(self) -> str:
         """Says why the updater stopped."""
-        self._truth, data = self._simulators.truth_and_data()
-        self._evaluator = evaluator = Evaluator(
-            self._plan.forward_chain(data),
-            self._space,
-            self._simulators.simulations(),
-            self._settings.ensemble_size,
-            self._settings.minimum_share,
-        )
+        evaluator, data = self._start()
+        self._evaluator = evaluator
+        self._restore_runs()
         prior = self._stored_prior(evaluator) if self._records else self._new_prior(evaluator, data)
         problem, updater = self._problem(evaluator, prior), self._case.component("updater")
         ensemble = problem.ensemble(len(self._records) - 1)
@@ -63,10 +122,19 @@ class Loop:
             with self._case.blaming("updater"):
                 step = updater.step(problem, ensemble, state, done)
                 if not isinstance(step, Step):
+                    self._continuation = _continuation(
+                        updater, updater.continuation(problem, ensemble, state, done)
+                    )
                     return str(step)
                 ensemble, state = step.ensemble, _numeric(step.state)
             evaluator.require_enough(ensemble)
             self._accept(evaluator, ensemble, state, {})
+
+    def _restore_runs(self) -> None:
+        """Makes those of the accepted ensembles again that are lost."""
+        for iteration in range(len(self._records)):
+            if lost := [member for member, path in self._study.runs(iteration) if not is_intact(path)]:
+                self._simulations.ensure(lost, member_inputs(self._study, iteration, self._space), iteration)
 
     def _problem(self, evaluator: Evaluator, prior: Ensemble) -> StudyProblem:
         with self._case.blaming("reduction"):
@@ -88,11 +156,17 @@ class Loop:
         )
         return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
 
-    def _stored_prior(self, evaluator: Evaluator) -> Ensemble:
+    def _stored_chain(self, chain: ForwardChain) -> ForwardChain:
+        """With the residual as the prior set it up, and without the data that it set aside."""
         groups = tuple(ThetaGroup(**group) for group in self._records[0]["theta"])
-        chain = replace(evaluator.chain, setup=ResidualSetup(self._study.residual_arrays(), groups))
         series = [replace(s, withheld=self._study.well_data(s.name, 0).withheld) for s in chain.series]
-        evaluator.chain = replace(chain, series=series)
+        return replace(chain, series=series, setup=ResidualSetup(self._study.residual_arrays(), groups))
+
+    def _stored_prior(self, evaluator: Evaluator) -> Ensemble:
+        evaluator.chain = self._stored_chain(evaluator.chain)
+        self._set_aside = {
+            name: self._study.well_data(name, 0).set_aside for name in self._study.series_names
+        }
         return self._study.accepted(0)
 
     def _new_prior(self, evaluator: Evaluator, data: Data) -> Ensemble:
@@ -105,15 +179,22 @@ class Loop:
         if screened.set_aside:
             evaluator.chain = chain = replace(chain, series=screened.series)
             prior = evaluator.predict(prior.members, prior.parameters)
+        self._set_aside = screened.masks
         self._writer.residual(chain.setup.fixed)
         truth = self._truth.physical if self._truth else {}
         parameters = self._space.parameters
         self._writer.data(
-            self._plan.model, parameters, truth, chain.series, chain.surveys, self._plan.pending
+            self._plan.model,
+            parameters,
+            truth,
+            chain.series,
+            screened.masks,
+            chain.surveys,
+            self._plan.pending,
         )
         flagged = [flag for surveys in chain.surveys for flag in survey_flags(surveys, predictions)]
         about = {
-            "set_aside": [*data.set_aside, *screened.set_aside],
+            "set_aside": [*self._case.environment.masked(data.set_aside), *screened.set_aside],
             "flagged": [*screened.flagged, *flagged],
             "theta": [asdict(group) for group in chain.setup.groups],
         }
@@ -145,9 +226,12 @@ class Loop:
         gaussian = self._space.by_parameter(ensemble.parameters)
         summary = {
             "members": len(ensemble.members),
-            **statistics.mismatches(chain.series, chain.surveys, predictions),
+            **statistics.mismatches(chain.series, self._set_aside, chain.surveys, predictions),
+            "weighted_mismatch": float(np.mean([np.mean(row**2) for row in ensemble.misfit])),
             "spread": statistics.spreads(gaussian),
         }
+        if shortened := sum(each.step_share < 1 for each in evaluated):
+            summary["shortened"] = shortened
         about: dict[str, Any] = {
             "summary": summary,
             "simulations": {str(m): each.key for m, each in zip(ensemble.members, evaluated, strict=True)},
@@ -163,7 +247,7 @@ class Loop:
             return np.hstack(list(self._space.physical(member, names).values()))
 
         self._writer.iteration(
-            iteration, ensemble, self._space.parameters, physical, predictions, state, about
+            iteration, ensemble, self._space.parameters, physical, predictions, state, evaluator.trials, about
         )
         self._records.append(about)
         self._started = time.monotonic()
@@ -171,8 +255,24 @@ class Loop:
         self._case.registry.notify("iteration_finished", iteration=iteration, summary=summary)
 
 
+def _continuation(updater: Updater, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As summary.json holds it."""
+    resumes = settings.keys() <= updater.extendable | updater.relaxable
+    return (
+        {"set": {f"updater.{name}": value for name, value in settings.items()}, "resumes": resumes}
+        if settings
+        else {}
+    )
+
+
 def _numeric(state: State) -> State:
     arrays = {name: np.asarray(value) for name, value in state.items()}
     if odd := [name for name, array in arrays.items() if array.dtype.kind not in "biuf"]:
         raise TypeError(f"its state may hold only numbers and numeric arrays, and {odd[0]} is neither")
+    for name, array in arrays.items():
+        too_large = array.dtype.kind in "iu" and ((array > 2**53) | (array < -(2**53))).any()
+        if too_large or (array.dtype.kind == "f" and array.itemsize not in (4, 8)):
+            raise TypeError(
+                f"{name} in its state cannot be stored: use float32, float64 or integers up to 2**53"
+            )
     return arrays

@@ -17,6 +17,7 @@ from seismatch.forward.parameters import ParameterSpace, Values, check_new_param
 from seismatch.study.truth import check_twin
 
 ELASTIC = ("impedance", "vp", "vs")
+MAX_ENSEMBLE_VALUES = 250_000_000  # In double precision, since a netCDF variable holds 2 GB.
 WIDEST_DRAW = 4.0  # Standard deviations.
 
 
@@ -59,18 +60,24 @@ class Plan:
             raise SimulationError(f"rock physics: {reasons}; give the prior `min` and `max`") from error
 
 
-def make_plan(case: Case) -> Plan:
-    faults = Faults(case.document)
+def read_plan(case: Case) -> Plan:
+    """Enough to run the simulator, with no check of the method. The case gets its default localization."""
+    faults = case.faults()
     with faults.at("simulator"):
         model = case.simulator.describe()
     faults.raise_any()
     space = _build_space(case, model, faults)
     data = _read_data(case, model, faults)
     faults.raise_any()
+    if ("localization",) not in case.choices:
+        needs_taper = bool(space.fields) and case.component("updater").needs_taper
+        case.choices["localization",] = case.default("localization", needs_taper)
+    return Plan(case, model, space, data, case.choices["localization",])
 
-    needs_taper = bool(space.fields) and case.component("updater").needs_taper
-    localization = case.choices.get(("localization",)) or case.default("localization", needs_taper)
-    plan = Plan(case, model, space, data, localization)
+
+def make_plan(case: Case) -> Plan:
+    plan, faults = read_plan(case), case.faults()
+    model, space, data, localization = plan.model, plan.space, plan.data, plan.localization
     with faults.at("parameters"):
         if not space.sizes:
             raise InputError("every parameter is constant, so there is nothing to update")
@@ -83,7 +90,8 @@ def make_plan(case: Case) -> Plan:
         localization.built.check_geometry(planned_geometry(model.grid, space, data))
     if all(each.withheld.all() for each in data.series) and all(all(each.withheld) for each in data.seismic):
         faults.add(Fault("all data are withheld"), "observations")
-    _check_seismic(plan, faults)
+    with faults.at("ensemble_size"):
+        _check_storable(plan, _check_seismic(plan, faults))
     if case.settings.twin:
         check_twin(case, model, space, data, faults)
     faults.raise_any()
@@ -134,8 +142,20 @@ def _with_trial_values(source: SeismicSet) -> SeismicSet:
     return replace(source, data=replace(data, surveys=surveys))
 
 
-def _check_seismic(plan: Plan, faults: Faults) -> None:
-    case, states = plan.case, plan.model.states
+def _check_storable(plan: Plan, coefficients: int) -> None:
+    members, data = plan.case.settings.ensemble_size, sum(len(each.keys) for each in plan.data.series)
+    scalars = sum(parameter.cells is None for parameter in plan.space.parameters.values())
+    for count, what in ((data + coefficients, "data"), (scalars, "scalars")):
+        if count * members > MAX_ENSEMBLE_VALUES:
+            raise InputError(
+                f"{count:,} {what} in {members:,} members pass the limit of {MAX_ENSEMBLE_VALUES:,} values; "
+                f"use at most {MAX_ENSEMBLE_VALUES // count:,} members, or fewer {what}"
+            )
+
+
+def _check_seismic(plan: Plan, faults: Faults) -> int:
+    """Returns the number of seismic data that the update will see."""
+    case, states, coefficients = plan.case, plan.model.states, 0
     for keys in (("rock_physics",), ("twin", "rock_physics")):
         if keys in case.choices:
             with faults.at(*keys):
@@ -150,15 +170,17 @@ def _check_seismic(plan: Plan, faults: Faults) -> None:
                     message = f"neither the rock physics nor the simulator gives {attribute}"
                     raise InputError(f"{message}; they give {', '.join(known)}", setting="attribute")
             trial = _with_trial_values(each) if each.name in plan.pending else each
-            ReducedSurveys(trial, case.component("reduction"))
+            blocks = ReducedSurveys(trial, case.component("reduction")).blocks
+            coefficients += sum(len(block.reduced.errors) for block in blocks)
     if not plan.data.seismic:
-        return
+        return 0
     with faults.at("residual"):
         residual = case.component("residual")
         if states is not None:
             residual.check(frozenset({*states, "depth", "predicted", "observed"}))
         if residual.reads_observed() and any(any(each.withheld) for each in plan.data.seismic):
             raise InputError("it reads the observed values, so a withheld survey cannot be scored with it")
+    return coefficients
 
 
 def _check_rock_physics(choice: Choice, plan: Plan) -> None:

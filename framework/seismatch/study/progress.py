@@ -54,14 +54,23 @@ class Progress:
     @hookimpl
     def seismatch_iteration_finished(self, iteration: int, summary: Mapping[str, Any]) -> None:
         self._ensemble = summary["members"]
-        mismatch = ", ".join(f"{name} {value:.3g}" for name, value in summary["mismatch"].items())
         left = self._time_left((self._steps - iteration) * self._ensemble)
-        self._console.print(f"iteration {iteration}: {self._ensemble} members, mismatch {mismatch}{left}")
+        self._console.print(iteration_line(iteration, summary) + left)
 
     def _time_left(self, runs: int) -> str:
         if self._runs < 2 or self._ensemble < 2 or runs <= 0:
             return ""
         return f"; up to {duration(runs * (time.monotonic() - self._started) / self._runs)} left"
+
+
+def iteration_line(iteration: int, summary: Mapping[str, Any]) -> str:
+    """The weighted mismatch is shown where it says something else."""
+    scores = {name: f"{value:.3g}" for name, value in summary["mismatch"].items()}
+    line = f"iteration {iteration}: {summary['members']} members, mismatch "
+    line += ", ".join(f"{name} {score}" for name, score in scores.items())
+    if "weighted_mismatch" in summary and list(scores.values()) != [f"{summary['weighted_mismatch']:.3g}"]:
+        line += f", weighted {summary['weighted_mismatch']:.3g}"
+    return line + (f"; a shorter step for {summary['shortened']}" if "shortened" in summary else "")
 
 
 def duration(seconds: float) -> str:

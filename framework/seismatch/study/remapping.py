@@ -7,7 +7,6 @@ import numpy as np
 
 from seismatch.api import InputError
 from seismatch.forward.parameters import ParameterSpace, member_rows
-from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 
 TOLERANCE = 1e-6  # Physical values are stored in single precision.
@@ -28,11 +27,11 @@ def remapped_fields(study: Study, iteration: int, space: ParameterSpace) -> list
     return found
 
 
-def check_same_mapping(folder: Folder, space: ParameterSpace) -> None:
+def check_same_mapping(study: Study, iteration: int, space: ParameterSpace) -> None:
     """Before a study goes on from its stored members."""
-    if folder.iterations() and (names := remapped_fields(Study(folder.path), -1, space)):
+    if names := remapped_fields(study, iteration, space):
         message = f"the study was stored with another transform of {names[0]}, so it cannot go on"
         advice = (
             "Its report, forecasts and exports still work. To go on, start a new study with another --out"
         )
-        raise InputError(f"{message}. {advice}", str(folder.path))
+        raise InputError(f"{message}. {advice}", str(study.path))

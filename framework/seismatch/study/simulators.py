@@ -1,20 +1,36 @@
 """The simulators of a plan, ready to run in a folder, and the true run of its twin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Inputs, MemberFinished, Request, SimulationError, Simulator, StudyError
-from seismatch.case.fingerprint import Fingerprint, digest, part
+from seismatch.api import (
+    InputError,
+    Inputs,
+    Member,
+    MemberFinished,
+    Request,
+    SimulationError,
+    Simulator,
+    StudyError,
+)
+from seismatch.case.fingerprint import MODULE, VERSION, Fingerprint, digest, imported_code, part
+from seismatch.case.imports import file_digest
 from seismatch.data.sets import Data
+from seismatch.forward.parameters import ParameterSpace
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.shipping import pack_request
-from seismatch.runs.simulations import Simulations
+from seismatch.runs.simulations import Donor, Simulations
 from seismatch.runs.tasks import Workload
 from seismatch.store.folder import Folder
+from seismatch.store.study import Study
+from seismatch.study.manifest import written_case
 from seismatch.study.plan import Plan
+from seismatch.study.remapping import remapped_fields
 from seismatch.study.truth import Truth, make_truth, synthesize
+
+TWIN = ("twin", "simulator")
 
 
 @dataclass(frozen=True)
@@ -35,25 +51,57 @@ class Simulators:
         """`inputs` is a sample of them. `variation` is a changed copy of the simulator, and what changed."""
         choice, request = self.plan.case.choices[keys], request or self.plan.data.request
         simulator, change = variation or (choice.built, "")
-        identity = digest([part(self.fingerprint, ".".join(keys) + "."), change])
+        recorded = part(self.fingerprint, ".".join(keys) + ".")
+        identity = digest([recorded, change])
+        donors = [
+            Donor(folder, digest([each, change]))
+            for folder in self.donors
+            for each in self._as_recorded(folder, keys)
+        ]
         sample = self.plan.centre if inputs is None else inputs
         pattern = {name: np.packbits(np.isnan(value)).tobytes().hex() for name, value in sample.items()}
         shared = self.folder.path / "shared" / digest([identity, pack_request(request), pattern])
-        workload = Workload(simulator, choice.origin.source, request, self.plan.cells, shared.absolute())
+        code = {str(path): file_digest(path) for path in imported_code(choice).values()}
+        given = choice.origin.source, request, self.plan.cells, shared.absolute()
+        workload = Workload(simulator, *given, self.plan.case.environment, code)
 
         def notify(event: MemberFinished) -> None:
             self.plan.case.registry.notify("member_finished", event=event)
 
-        return Simulations(self.folder, workload, identity, self.external, self.donors, notify)
+        return Simulations(self.folder, workload, identity, self.external, donors, notify)
+
+    def _as_recorded(self, donor: Folder, keys: tuple[str, ...]) -> list[Fingerprint]:
+        """What that study would have recorded of our simulator. Format 1 recorded less of it."""
+        prefix = ".".join(keys) + "."
+        ours = part(self.fingerprint, prefix)
+        try:
+            manifest = donor.read_manifest()
+        except InputError:
+            return [
+                ours,
+                {key: v for key, v in ours.items() if key != VERSION and not key.startswith(MODULE)},
+            ]
+        if manifest["format_version"] > 1:
+            return [ours]
+        theirs = part(manifest["fingerprint"], prefix)
+        written_alike = manifest["case"].get(keys[0]) == written_case(self.plan.case).get(keys[0])
+        given = self.plan.case.choices[keys].built.model_fields_set
+        added = [key for key in ours.keys() - theirs.keys() if key.partition(".")[0] in given]
+        return [theirs] if theirs.items() <= ours.items() and (written_alike or not added) else []
+
+    def true_run(self) -> tuple[Truth, Inputs, Simulations]:
+        """Of a twin: its truth, that run's inputs, and the simulator that makes it."""
+        plan, case = self.plan, self.plan.case
+        assert case.settings.twin is not None
+        truth = make_truth(case.settings.twin, case.settings.seed, plan.model, plan.space)
+        inputs = plan.space.inputs(truth.given)
+        return truth, inputs, self.simulations(TWIN if TWIN in case.choices else ("simulator",), inputs)
 
     def truth_and_data(self) -> tuple[Truth | None, Data]:
         plan, case = self.plan, self.plan.case
         if not case.settings.twin:
             return None, plan.data
-        truth = make_truth(case.settings.twin, case.settings.seed, plan.model, plan.space)
-        inputs = plan.space.inputs(truth.given)
-        own = ("twin", "simulator")
-        simulations = self.simulations(own if own in case.choices else ("simulator",), inputs)
+        truth, inputs, simulations = self.true_run()
         keys, failures = simulations.ensure(["truth"], lambda _: inputs, 0)
         if failure := failures.get("truth"):
             simulations.forget_failure(keys["truth"])
@@ -62,3 +110,20 @@ class Simulators:
             return truth, synthesize(case, plan.data, truth, simulations.result(keys["truth"]))
         except SimulationError as error:
             raise StudyError(f"the twin's data cannot be made: {error}") from error
+
+
+def member_inputs(study: Study, iteration: int, space: ParameterSpace) -> Callable[[Member], Inputs]:
+    """Exactly what the simulator was given for each member of that ensemble."""
+    ensemble = study.accepted(iteration)
+    stored = {name: study.field(name, iteration) for name in remapped_fields(study, iteration, space)}
+    # Stands in for Gaussian fields that the study lacks. What they set is among the stored fields.
+    unknown = space.filled(0.0)
+
+    def inputs(member: Member) -> Inputs:
+        row = ensemble.members.index(member)
+        physical = space.physical(unknown | {name: group[row] for name, group in ensemble.parameters.items()})
+        for name, values in stored.items():
+            physical[name] = values[row, space.parameters[name].cells].astype(float)
+        return space.inputs(physical)
+
+    return inputs

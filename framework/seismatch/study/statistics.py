@@ -36,9 +36,12 @@ def prediction_arrays(predictions: Sequence[Prediction]) -> dict[str, Array]:
 
 
 def mismatches(
-    series: Sequence[SeriesSet], seismic: Sequence[ReducedSurveys], arrays: Arrays
+    series: Sequence[SeriesSet], set_aside: Arrays, seismic: Sequence[ReducedSurveys], arrays: Arrays
 ) -> dict[str, dict[str, float]]:
-    """The mean of ((observed − predicted) / error)² on unreduced data, with no weights."""
+    """The mean of ((observed − predicted) / error)² on unreduced data, with no weights.
+
+    `set_aside` marks, by data set, the well data that count in neither score.
+    """
     scores: dict[str, dict[str, float]] = {"mismatch": {}, "withheld": {}}
 
     def add(name: str, squares: Array, withheld: Array) -> None:
@@ -48,7 +51,7 @@ def mismatches(
 
     for each in series:
         squares = ((arrays[f"series/{each.name}"] - each.values) / each.errors) ** 2
-        add(each.name, squares.mean(axis=0), each.withheld)
+        add(each.name, np.where(set_aside[each.name], np.nan, squares.mean(axis=0)), each.withheld)
     for surveys in seismic:
         name = surveys.source.name
         squares = (arrays[f"surveys/{name}/mean"] - surveys.observed) ** 2 + arrays[

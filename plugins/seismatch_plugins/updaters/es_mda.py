@@ -7,7 +7,8 @@ Emerick and Reynolds (2013), Computers & Geosciences 55, doi:10.1016/j.cageo.201
 with fresh standard normal e_j each time.
 """
 
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -16,6 +17,8 @@ from seismatch.api import Ensemble, Gain, Problem, State, Step, Updater
 from seismatch_plugins.maths.smoother import Spectrum
 from seismatch_plugins.updaters.moves import NO_RESPONSE, moved, without_held
 
+MOST_STEPS = 1000
+
 
 class EsMda(Updater):
     """Ensemble smoother with multiple data assimilation, in a fixed number of steps.
@@ -23,9 +26,9 @@ class EsMda(Updater):
     For a linear Gaussian problem it reaches the exact posterior as the ensemble grows.
     """
 
-    steps: int = Field(4, ge=1, le=1000)
+    steps: int = Field(4, ge=1, le=MOST_STEPS)
     """Each assimilates all data, with their variances multiplied by this number."""
-    weights: Annotated[list[PositiveFloat], Field(min_length=1, max_length=1000)] | None = None
+    weights: Annotated[list[PositiveFloat], Field(min_length=1, max_length=MOST_STEPS)] | None = None
     """In place of `steps`, the relative factor on the variances in each step, as ERT's `[4, 2, 1]`. They are
     scaled so that their inverses sum to 1."""
 
@@ -39,6 +42,14 @@ class EsMda(Updater):
 
     def planned_steps(self) -> int:
         return len(self.weights) if self.weights else self.steps
+
+    def continuation(
+        self, problem: Problem, ensemble: Ensemble, state: State, done: int
+    ) -> Mapping[str, Any]:
+        """The steps share out the data among them, so more of them make a new study."""
+        if done < self.planned_steps() or done >= MOST_STEPS:
+            return {}
+        return {"steps": min(max(2 * done, 4), MOST_STEPS), **({"weights": None} if self.weights else {})}
 
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         if done >= self.planned_steps():

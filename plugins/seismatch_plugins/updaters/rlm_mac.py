@@ -9,7 +9,8 @@ With the data perturbed once,
 A step that lowers the mismatch is accepted and λ shrinks. Otherwise λ grows and the step is tried again.
 """
 
-from typing import ClassVar, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -28,7 +29,8 @@ class RlmMac(Updater):
     Nothing pulls the members back to the prior, so it overfits if it goes on past the noise level.
     """
 
-    extendable: ClassVar[frozenset[str]] = frozenset({"max_iterations"})
+    extendable: ClassVar[frozenset[str]] = frozenset({"max_iterations", "retries"})
+    relaxable: ClassVar[frozenset[str]] = frozenset({"least_gain", "target"})
 
     max_iterations: int = Field(10, ge=1, le=1000)
     """The most accepted steps."""
@@ -53,13 +55,30 @@ class RlmMac(Updater):
     def planned_steps(self) -> int:
         return self.max_iterations
 
+    def continuation(
+        self, problem: Problem, ensemble: Ensemble, state: State, done: int
+    ) -> Mapping[str, Any]:
+        """Lifts each stop that holds. Where no step lowers the mismatch, none does."""
+        lifted: dict[str, Any] = {}
+        if done and self._fits(problem, ensemble):
+            lifted["target"] = 0
+        if state.get("gain", 1.0) < self.least_gain:
+            lifted["least_gain"] = 0
+        if done >= self.max_iterations:
+            lifted["max_iterations"] = min(2 * done, 1000)
+        return {name: value for name, value in lifted.items() if value != getattr(self, name)}
+
+    def _fits(self, problem: Problem, ensemble: Ensemble) -> bool:
+        return all(_mismatch(ensemble.misfit[:, data]) <= self.target for data in problem.data_sets)
+
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         if not np.ptp(ensemble.misfit, axis=0).any():
             return NO_RESPONSE
-        if done and all(_mismatch(ensemble.misfit[:, data]) <= self.target for data in problem.data_sets):
+        if done and self._fits(problem, ensemble):
             return "the data are fitted"
         if state.get("gain", 1.0) < self.least_gain:
-            return f"the last step gained under {self.least_gain * 100:g} %"
+            figures = f"the weighted mismatch went from {state['before']:.4g} to {_weighted(ensemble):.4g}"
+            return f"the last step gained under {self.least_gain * 100:g} %: {figures}"
         if done >= self.max_iterations:
             return "the iteration limit is reached"
         B = Spectrum.of(ensemble.misfit, _mean_model(problem, ensemble), energy=ENERGY)
@@ -69,7 +88,10 @@ class RlmMac(Updater):
             gain = Gain(B.weights(lam * float(np.mean(B.s**2))), B.U, R, ensemble.misfit)
             trial = problem.predict(ensemble.members, moved(problem, ensemble, gain))
             if (gained := _gained(ensemble, trial)) > 0:
-                return Step(trial, {"lambda": SHRINK * lam, "gain": gained})
+                # It stops only if the figure that the user sees has levelled off too.
+                before = _weighted(ensemble)
+                gained = max(gained, 1 - _weighted(trial) / before)
+                return Step(trial, {"lambda": SHRINK * lam, "gain": gained, "before": before})
             lam *= GROW
         return "no step lowers the mismatch"
 
@@ -79,6 +101,11 @@ def _mean_model(problem: Problem, ensemble: Ensemble) -> Array | None:
     mean = {name: group.mean(axis=0, keepdims=True) for name, group in ensemble.parameters.items()}
     model = problem.predict(["mean"], mean)
     return model.misfit[0] if model.members else None
+
+
+def _weighted(ensemble: Ensemble) -> float:
+    """The weighted mismatch, as the study reports it."""
+    return float(np.mean([np.mean(row**2) for row in ensemble.misfit]))
 
 
 def _mismatch(misfit: Array) -> float:

@@ -1,0 +1,230 @@
+"""Whatever shapes a run invalidates it, declared or not. What shapes nothing blocks nothing."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import seismatch
+from running.harness import contents
+from running.project import NORMAL, Project, command, mean
+from seismatch.api import RockPhysics, hookimpl
+from seismatch.runs.repeating import changed_quantity
+from seismatch.study import manifest, resuming
+
+SCRIPT = """\
+import json
+from helpers.physics import FACTOR
+y = FACTOR * json.load(open("parameters.json"))["A"]
+open("responses.csv", "w").write(f"key,date,value\\nY,2001-01-01,{y}\\n")
+"""
+
+
+def imported_module(project, factor, _):
+    project.write("physics.py", "from rock.constants import FACTOR\n")
+    project.write("rock/constants.py", f"FACTOR = {factor}\n")
+    project.model("y = physics.FACTOR * a", imports="import physics")
+    return "module rock.constants"
+
+
+def module_of_a_script(project, factor, _):
+    project.write("helpers/physics.py", f"FACTOR = {factor}\n")
+    project.write("script.py", SCRIPT)
+    run = [sys.executable, "-SB", "{case}/script.py"]
+    project.configure(simulator={"use": "command", "run": run, "date_order": None}, ensemble_size=6)
+    return "module helpers.physics"
+
+
+def file_that_it_reads(project, factor, _):
+    (project.root / "factor.txt").write_text(str(factor))
+    project.model("y = a * float((HERE.parent / 'factor.txt').read_text())")
+    return "now gives other values of Y"
+
+
+def file_that_it_prepares_from(project, factor, _):
+    (project.root / "factor.txt").write_text(str(factor))
+    prepare = "def prepare(self, shared, *_):\n"
+    prepare += "    (shared / 'f').write_text((HERE.parent / 'factor.txt').read_text())"
+    project.model("y = a * float((run.shared / 'f').read_text())", more=prepare)
+    return "now gives other values of Y"
+
+
+def version(project, factor, monkeypatch):
+    monkeypatch.setenv("FACTOR", str(factor))
+    project.model(
+        "y = a * float(os.environ['FACTOR'])", more="def version(self):\n    return os.environ['FACTOR']"
+    )
+    return "(version) was 1 and is now -2"
+
+
+@pytest.mark.parametrize(
+    "shape", [imported_module, module_of_a_script, file_that_it_reads, file_that_it_prepares_from, version]
+)
+def test_a_changed_model_is_refused_for_resuming_reuse_and_forecasts(tmp_path, monkeypatch, shape):
+    project = Project(tmp_path)
+    shape(project, 1, monkeypatch)
+    assert mean(project.run()) == pytest.approx(1, abs=0.15)
+    assert project.run("unchanged", reuse=project.out).summary["simulations"] == 0
+    before = contents(project.out)
+
+    named = shape(project, -2, monkeypatch)
+    status, said = project.cli()
+    assert (status, named in said) == (2, True), said
+    assert contents(project.out) == before
+    setting = "simulator.decimal=point" if shape is module_of_a_script else "simulator.days=5"
+    assert "changed since the study ran" in command("forecast", project.out, "--set", setting).text
+    reusing = project.run("reusing", reuse=project.out)
+    assert (reusing.summary["reused"], mean(reusing)) == (0, pytest.approx(-0.5, abs=0.1))
+
+
+def test_a_comparison_shows_no_stale_variant(tmp_path):
+    project = Project(tmp_path, variants={"longer": {"updater.steps": 2}})
+    file_that_it_reads(project, 1, None)
+    assert command("compare", project.case, "--out", project.out).status == 0
+    file_that_it_reads(project, -2, None)
+    status, said = command("compare", project.case, "--out", project.out)
+    assert (status, "now gives other values" in said) == (1, True)
+
+
+def test_a_module_that_is_edited_while_workers_read_it_stops_the_study(tmp_path):
+    project = Project(tmp_path, ensemble_size=3, executor={"jobs": 1})
+    project.write("physics.py", "FACTOR = 1\n")
+    project.model(
+        "(HERE / 'physics.py').write_text('FACTOR = 2')", imports="import physics", in_process=False
+    )
+    with pytest.raises(seismatch.StudyError, match=r"physics\.py changed while the study ran"):
+        project.run()
+    assert not list(project.out.glob("simulations/*"))
+
+
+def test_a_file_behind_the_rock_physics_counts_and_costs_no_run(tmp_path):
+    from results.cases import tank_case
+
+    class Tabled(RockPhysics):
+        gives = frozenset({"impedance"})
+
+        def elastic(self, states):
+            return {"impedance": float((tmp_path / "table").read_text()) * (1 - states["porosity"])}
+
+    case = tank_case(ensemble_size=4, rock_physics=Tabled(), localization="none", reduction="none")
+    (tmp_path / "table").write_text("8e6")
+    seismatch.run(case, tmp_path / "study", report=False)
+    (tmp_path / "table").write_text("9e6")
+    with pytest.raises(seismatch.InputError, match="another misfit from the stored runs"):
+        seismatch.run(case, tmp_path / "study", report=False)
+
+
+def test_each_start_repeats_one_run_unless_told_not_to(tmp_path):
+    project = Project(tmp_path, "open(HERE.parent / 'ledger', 'a').write('x')")
+    counts = []
+    for repeat in (True, True, False):
+        project.run(overrides={"executor.repeat_check": repeat})
+        counts.append(len((tmp_path / "ledger").read_text()))
+    assert counts == [40, 41, 41]
+
+
+def test_a_simulator_that_scatters_is_told_from_one_that_has_changed():
+    from seismatch.api import Request, Result, Series
+
+    times, rng = np.arange(5).astype("datetime64[s]"), np.random.default_rng(0)
+
+    def run(level):
+        return Result({"Y": Series(times, level + 0.05 * rng.standard_normal(5))})
+
+    def alarms(shift):
+        repeats = ((run(1), run(2), run(1 + shift), lambda: run(1 + shift)) for _ in range(200))
+        return sum(bool(changed_quantity(*each, Request({"Y": times}))) for each in repeats)
+
+    assert (alarms(0), alarms(1)) == (0, 200)
+
+
+@pytest.mark.parametrize("change", ["release", "source"])
+def test_two_versions_of_an_algorithm_never_mix(tmp_path, monkeypatch, change):
+    project = Project(tmp_path, updater={"use": "rlm_mac", "max_iterations": 1})
+    project.run()
+    before = contents(project.out)
+    if change == "release":
+        for module in (manifest, resuming):
+            monkeypatch.setattr(module, "__version__", "9.0")
+    else:
+        monkeypatch.setattr(resuming, "algorithms", lambda case: {"updater": "revised"})
+    assert project.cli().status == 0
+    status, said = project.cli("--set", "updater.max_iterations=2")
+    assert (status, f"`--reuse {project.out}`" in said) == (2, True)
+    assert contents(project.out) == before
+    anew = project.run("anew", reuse=project.out, overrides=["updater.max_iterations=2"])
+    assert anew.summary["reused"] == 41
+
+
+def test_what_shapes_nothing_blocks_nothing(tmp_path):
+    project = Project(tmp_path, updater={"use": "rlm_mac", "max_iterations": 1})
+    project.write("listener.py", "")
+    project.run(overrides={"plugins": ["model.py", "listener.py"]})
+    project.write("listener.py", "# edited")
+    project.write("unused.py", "")
+    written_out = ["localization=none", "updater.first_lambda=1", "parameters.A.std=1.0", "minimum_share=0.9"]
+    without_seismic = ["residual=none", "reduction=none"]
+    assert project.run(overrides=[*written_out, *without_seismic, "updater.max_iterations=2"]).iterations == 3
+
+
+def test_a_study_keeps_to_the_realizations_that_it_started_with(tmp_path):
+    from results.cases import tank_case
+
+    def add(numbers):
+        for number in numbers:
+            (folder := tmp_path / f"real-{number}").mkdir()
+            np.save(folder / "poro.npy", np.random.default_rng(number).uniform(0.2, 0.3, 16 * 12 * 3))
+
+    prior = {"PORO": {"use": "ensemble", "pattern": str(tmp_path / "real-*/poro.npy")}}
+    case = tank_case(
+        ensemble_size=4, parameters=prior, localization="none", reduction="none", updater="rlm_mac"
+    )
+
+    def run(out, limit):
+        return seismatch.run(case, tmp_path / out, overrides={"updater.max_iterations": limit}, report=False)
+
+    add(range(1, 6))
+    expected = run("at once", 2).posterior
+    run("study", 1)
+    add([0, 6, 7])
+    assert run("study", 2).posterior.identical(expected)
+
+
+def test_a_case_and_its_study_move_together_or_are_joined_again(tmp_path):
+    project = Project(tmp_path / "old")
+    project.run()
+    shutil.move(tmp_path / "old", root := tmp_path / "new")
+    project.case, project.out = root / project.case.name, root / "study"
+    assert project.forecast().status == 0
+
+    project.case = project.case.rename(root / "renamed")
+    status, said = project.forecast()
+    assert (status, "--case" in said) == (2, True)
+    assert project.forecast("--case", project.case).status == 0
+    assert project.cli().status == project.forecast().status == 0
+    assert json.loads((project.out / "study.json").read_text())["case_from_study"] == "../renamed"
+
+
+def test_a_bug_in_a_plugin_is_named_as_one_while_planning(tmp_path):
+    project = Project(tmp_path, parameters={"A": NORMAL})
+    project.model(more="def check(self, inputs, request):\n    inputs['B']")
+    status, said = command("check", project.case)
+    assert (status, said.split(" at ")[0]) == (
+        1,
+        "simulator model (model.py) failed: KeyError: 'B' (a bug in the plugin,",
+    )
+
+
+def test_a_listener_may_wrap_the_others(tmp_path):
+    heard = []
+
+    class Wrapper:
+        @hookimpl(wrapper=True)
+        def seismatch_iteration_finished(self, iteration):
+            heard.append(iteration)
+            return (yield)
+
+    Project(tmp_path).run(plugins=[Wrapper()])
+    assert heard == [0, 1]
