@@ -15,7 +15,7 @@ def test_variants_share_the_prior_and_are_scored_alike(tmp_path):
         "wells only": {"observations.seismic.withhold": "all"},
     }
     overrides = {"updater.steps": 1}
-    case = tank_case(variants=variants)
+    case = tank_case(variants=variants, reduction="wavelet")
     case["observations"]["seismic"]["withhold"] = {"dates": SURVEYS[2:]}
     result = seismatch.compare(case, out=tmp_path, overrides=overrides)
     assert list(result.studies) == ["base", "corrected", "unreduced", "wells only"]

@@ -105,7 +105,7 @@ def test_thousands_of_keys_give_a_small_page_with_the_worst_first(tmp_path):
 
 
 def test_differences_and_a_survey_with_no_correction(tmp_path):
-    overrides = {"observations.seismic.differences": True, "updater.steps": 1}
+    overrides = {"observations.seismic.differences": True, "updater.steps": 1, "reduction": "wavelet"}
     page = seismatch.run(tank_case(), tmp_path, overrides=overrides).folder.report.read_text()
     kept = page[page.index('id="reduction"') : page.index('id="fields"')]
     assert [title[:12] for title in re.findall("<h4>(.*?) <small", kept)] == [f"{d} −" for d in SURVEYS[1:]]

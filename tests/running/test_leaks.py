@@ -7,6 +7,9 @@ import pytest
 import seismatch
 from running.project import Project, command
 from seismatch.api import Simulator
+from seismatch.case.environment import Environment
+from seismatch.runs.shipping import pack_simulator, unpickled
+from seismatch.runs.tasks import Workload
 
 SECRET = 'made-up "s3cr3t" é'
 # Each run looks through the study's folder, since no value may lie there even for a moment.
@@ -39,17 +42,14 @@ def test_no_value_from_the_environment_is_ever_written(tmp_path, monkeypatch, in
     assert not [file for file in project.out.rglob("*") if file.is_file() and b"s3cr3t" in file.read_bytes()]
 
 
+class Local(Simulator):
+    token: str
+
+    def simulate(self, run):
+        raise NotImplementedError
+
+
 def test_a_simulator_that_travels_as_a_pickle_holds_no_value_either(monkeypatch):
-    from seismatch.case.environment import Environment
-    from seismatch.runs.shipping import pack_simulator, unpickled
-    from seismatch.runs.tasks import Workload
-
-    class Local(Simulator):
-        token: str
-
-        def simulate(self, run):
-            raise NotImplementedError
-
     monkeypatch.setenv("TOKEN", SECRET)
     packed = pack_simulator(
         Workload(Local(token=f"a {SECRET}"), None, None, 0, None, Environment.of(["TOKEN"]))
@@ -67,8 +67,10 @@ def test_code_that_differs_from_the_studys_is_never_imported(tmp_path, edited):
         imports="import sys, physics\nsys.path.append(str(Path(__file__).parent / 'lib'))\nimport deep"
     )
     project.run()
-    sys.path.remove(str(project.case / "lib"))
     del sys.modules["deep"]
+    if edited != "listener.py":
+        # As in a new process, where the plugin has not yet put it on the path.
+        sys.path.remove(str(project.case / "lib"))
     with (project.case / edited).open("a") as file:
         file.write(f"\nopen({str(tmp_path / 'ran')!r}, 'w')\n")
     deck = command("export", project.out, "--deck", tmp_path / "deck", "--member", 0)

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import seismatch
+from results.cases import tank_case
 from running.harness import contents
 from running.project import NORMAL, Project, command, mean
-from seismatch.api import RockPhysics, hookimpl
+from seismatch.api import Request, Result, RockPhysics, Series, hookimpl
 from seismatch.runs.repeating import changed_quantity
 from seismatch.study import manifest, resuming
 
@@ -100,8 +101,6 @@ def test_a_module_that_is_edited_while_workers_read_it_stops_the_study(tmp_path)
 
 
 def test_a_file_behind_the_rock_physics_counts_and_costs_no_run(tmp_path):
-    from results.cases import tank_case
-
     class Tabled(RockPhysics):
         gives = frozenset({"impedance"})
 
@@ -126,8 +125,6 @@ def test_each_start_repeats_one_run_unless_told_not_to(tmp_path):
 
 
 def test_a_simulator_that_scatters_is_told_from_one_that_has_changed():
-    from seismatch.api import Request, Result, Series
-
     times, rng = np.arange(5).astype("datetime64[s]"), np.random.default_rng(0)
 
     def run(level):
@@ -143,7 +140,7 @@ def test_a_simulator_that_scatters_is_told_from_one_that_has_changed():
 @pytest.mark.parametrize("change", ["release", "source"])
 def test_two_versions_of_an_algorithm_never_mix(tmp_path, monkeypatch, change):
     project = Project(tmp_path, updater={"use": "rlm_mac", "max_iterations": 1})
-    project.run()
+    project.cli()
     before = contents(project.out)
     if change == "release":
         for module in (manifest, resuming):
@@ -170,8 +167,6 @@ def test_what_shapes_nothing_blocks_nothing(tmp_path):
 
 
 def test_a_study_keeps_to_the_realizations_that_it_started_with(tmp_path):
-    from results.cases import tank_case
-
     def add(numbers):
         for number in numbers:
             (folder := tmp_path / f"real-{number}").mkdir()
