@@ -14,12 +14,14 @@ __all__ = [
     "calibrate",
     "check",
     "compare",
+    "export_resinsight",
     "forecast",
     "run",
     "write_report",
 ]
 
 if TYPE_CHECKING:
+    from seismatch.analysis.viewing import export_resinsight
     from seismatch.api import InputError, StudyError
     from seismatch.calibration.calibrating import calibrate
     from seismatch.report.study_page import write_report
@@ -35,6 +37,7 @@ _HOMES = {
     "calibrate": "calibration.calibrating",
     "check": "study.checking",
     "compare": "workflows",
+    "export_resinsight": "analysis.viewing",
     "forecast": "workflows",
     "run": "workflows",
     "write_report": "report.study_page",

@@ -1,13 +1,19 @@
 import numpy as np
 import pytest
+import resfo
 from scipy import stats
 
 import seismatch
 from channels import twin_case
+from eclipse.decks import needs_wheel
+from facies_twin import flow_case
 from seismatch import testing
-from seismatch.api import Grid, InputError, Model
+from seismatch.api import Grid, InputError, Model, Run
+from seismatch.case.loading import load_case, read_document
+from seismatch.cli.text import describe_outcome
 from seismatch.forward.covariance import JointPrior
 from seismatch.forward.parameters import ParameterSpace
+from seismatch.study.plan import make_plan
 from seismatch_adapters.grid_files.facies import Plurigaussian
 
 THREE = {"shale": 0.5, "silt": 0.2, "sand": 0.3}
@@ -117,3 +123,45 @@ def test_the_prior_conforms():
 def test_mistakes_are_named(change, cause):
     with pytest.raises(InputError, match=cause):
         seismatch.check(twin_case({"F": PLURI | change}, 10))
+
+
+def test_a_twin_finds_the_facies_and_reports_them(tmp_path):
+    properties = {"PORO": PORO, "PERMX": {"shale": 5, "silt": 80, "sand": 800}}
+    case = twin_case({"F": PLURI | {"properties": properties}}, 40) | {"updater": {"max_iterations": 2}}
+    study = seismatch.run(case, tmp_path)
+    facies, prior, last = study.field("F"), *(study.summary["iterations"][i]["facies"]["F"] for i in (0, -1))
+    assert np.array_equal(study.field("PERMX"), np.array([np.nan, 5, 80, 800])[facies.astype(int)])
+    assert last["true_share"] == pytest.approx(np.mean(facies == study.truth("F")))
+    assert last["true_share"] > prior["true_share"] + 0.1
+    assert last["proportions"]["sand"] == pytest.approx(np.mean(facies == 3))
+    page = study.folder.report.read_text()
+    assert f"{100 * last['true_share']:.1f} %" in page and "probability" in page
+    assert 'aria-label="PERMX"' in page
+    assert f"true facies {prior['true_share']:.0%} -> {last['true_share']:.0%}" in describe_outcome(
+        study.summary
+    )
+
+
+@needs_wheel
+def test_flow_gets_each_members_facies(tmp_path):
+    plan = make_plan(load_case(read_document(flow_case(tmp_path, 5))))
+    physical = plan.space.physical(plan.space.draw(0, 0))
+    run = Run(0, 0, plan.space.inputs(physical), plan.data.request, tmp_path / "run", tmp_path / "shared")
+    run.folder.mkdir()
+    states = plan.case.simulator.simulate(run).states
+    init = {name.strip(): values for name, values in resfo.read(next(run.folder.glob("*.INIT")))}
+    sand = physical["FACIES"] == 3
+    assert 0 < sand.mean() < 1 and np.array_equal(init["SATNUM"], np.where(sand, 1, 2))
+    assert np.array_equal(states["satnum"], init["SATNUM"])
+    np.testing.assert_allclose(states["water_saturation"][0], np.where(sand, 0.2, 0.35), atol=1e-3)
+    np.testing.assert_allclose([init["PORO"], init["PERMY"]], [physical["PORO"], physical["PERMX"]], 1e-5)
+
+
+@needs_wheel
+def test_region_numbers_with_no_table_or_no_rock_physics_are_refused(tmp_path):
+    case = flow_case(tmp_path, 5)
+    with pytest.raises(InputError, match="satnum 1"):
+        seismatch.check(case | {"rock_physics": case["rock_physics"] | {"regions": {2: "soft_sand"}}})
+    case["parameters"]["FACIES"]["properties"]["SATNUM"]["sand"] = 3
+    with pytest.raises(InputError, match="SATNUM reaches 3, and TABDIMS allows 2"):
+        seismatch.check(case)

@@ -22,6 +22,13 @@ COMPUTED = dict.fromkeys(("PORO", "NTG", "MULTPV"), "PORV")
 COMPUTED |= {name.format(axis): f"TRAN{axis}" for axis in "XYZ" for name in ("PERM{}", "MULT{}", "MULT{}-")}
 # Flow 2026.04 refuses to import some other arrays, such as MULTZ.
 IMPORTED = ("PORO", "NTG", "PERMX", "PERMY", "PERMZ")
+# The keyword and the item that say how many tables there are for each region number to choose from.
+TABLE_COUNTS = {
+    "SATNUM": ("TABDIMS", 1),
+    "IMBNUM": ("TABDIMS", 1),
+    "PVTNUM": ("TABDIMS", 2),
+    "EQLNUM": ("EQLDIMS", 1),
+}
 GEOMETRY = ("DX", "DY", "DZ", "TOPS", "DEPTH")
 
 
@@ -74,6 +81,11 @@ def field_faults(
     covered = ~np.isnan(field)
     if is_region(name) and (field[covered] % 1).any():
         yield Fault(f"the field {name} holds region numbers, so it needs a prior of whole numbers")
+    if name in TABLE_COUNTS:
+        keyword, item = properties.deck.last(TABLE_COUNTS[name][0]), TABLE_COUNTS[name][1]
+        tables = keyword.first().integer(item, 1) if keyword else 1
+        if (highest := field[covered].max(initial=1)) > tables:
+            yield Fault(f"the field {name} reaches {highest:g}, and {TABLE_COUNTS[name][0]} allows {tables}")
     if name.startswith("MULT") and not (covered & ~bypassed(properties, name)).any() and winner == "deck":
         yield Fault(f"the field {name} has no effect, since the deck sets {COMPUTED[name]} in all its cells")
     lost = define(properties, name, active, winner).overwritten

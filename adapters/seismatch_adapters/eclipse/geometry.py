@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, Grid, InputError
+from seismatch.api import Array, CornerPoints, Grid, InputError
 from seismatch_adapters.eclipse.arrays import read_input_arrays, texts
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.properties import Properties
@@ -41,12 +41,33 @@ def read_grid(properties: Properties, stacked: bool = True) -> Grid:
     )
 
 
+def read_corner_points(properties: Properties, stacked: bool = True) -> CornerPoints:
+    deck, (nx, ny, nz) = properties.deck, properties.deck.shape
+    arrays = geometry_arrays(deck)
+    if "ZCORN" in arrays and "COORD" in arrays:
+        pillars, depths = arrays["COORD"], arrays["ZCORN"]
+    else:
+        dx, dy, dz, tops = _blocks(properties, arrays, stacked)
+        pillars, depths = _pillars(dx, dy, dz, tops), _corner_depths(dz, tops)
+    unit, axes = _length(arrays, "GRIDUNIT", FOOT if deck.field_units else 1.0), None
+    if _has_own_axes(arrays):
+        axes = np.asarray(arrays["MAPAXES"], float).reshape(3, 2) * _length(arrays, "MAPUNITS", unit)
+        axes = axes if (axes[[0, 2]] != axes[1]).any(axis=1).all() else None
+    return CornerPoints(
+        pillars.reshape(ny + 1, nx + 1, 2, 3), depths.reshape(2 * nz, 2 * ny, 2 * nx), unit, axes
+    )
+
+
+def _has_own_axes(arrays: dict[str, Array]) -> bool:
+    """With GRIDUNIT ... MAP, the pillars already stand on the map."""
+    return "MAPAXES" in arrays and "MAP" not in texts(arrays.get("GRIDUNIT", []))[1:]
+
+
 def on_map(centres: Array, arrays: dict[str, Array], metres_per_unit: float) -> Array:
     """From the grid's own axes and unit to metres on the map."""
     unit = _length(arrays, "GRIDUNIT", metres_per_unit)
     centres = centres * unit
-    # With GRIDUNIT ... MAP, the pillars already stand on the map.
-    if "MAPAXES" in arrays and "MAP" not in texts(arrays.get("GRIDUNIT", []))[1:]:
+    if _has_own_axes(arrays):
         centres[:, :2] = _turned(centres[:, :2], arrays["MAPAXES"], _length(arrays, "MAPUNITS", unit))
     return centres
 
@@ -110,7 +131,8 @@ def from_corners(deck: Deck, coord: Array, zcorn: Array) -> tuple[Array, ...]:
     return xy[..., 0], xy[..., 1], faces.mean(axis=1), np.abs(faces[:, 1] - faces[:, 0])
 
 
-def _from_blocks(properties: Properties, arrays: dict[str, Array], stacked: bool) -> tuple[Array, ...]:
+def _blocks(properties: Properties, arrays: dict[str, Array], stacked: bool) -> tuple[Array, ...]:
+    """DX, DY, DZ and TOPS of every cell."""
     nx, ny, nz = properties.deck.shape
     dx, dy, dz, tops = (values.reshape(nz, ny, nx) for values in properties.final("DX", "DY", "DZ", "TOPS"))
     for name, sizes, axis in (("DXV", dx, 2), ("DYV", dy, 1), ("DZV", dz, 0)):
@@ -123,10 +145,18 @@ def _from_blocks(properties: Properties, arrays: dict[str, Array], stacked: bool
         for sizes in (dx, dy, dz):
             sizes[k] = np.where(np.isnan(sizes[k]), sizes[k - 1], sizes[k])
         tops[k] = np.where(np.isnan(tops[k]) | stacked, tops[k - 1] + dz[k - 1], tops[k])
+    return dx, dy, dz, tops
+
+
+def _from_blocks(properties: Properties, arrays: dict[str, Array], stacked: bool) -> tuple[Array, ...]:
+    dx, dy, dz, tops = _blocks(properties, arrays, stacked)
     if not stacked or ((dx == dx[:1, :1]).all() and (dy == dy[:1, :, :1]).all()):
         return dx.cumsum(axis=2) - dx / 2, dy.cumsum(axis=1) - dy / 2, tops + dz / 2, dz
-    corners = np.stack([tops, tops + dz], axis=1).repeat(2, axis=2).repeat(2, axis=3)
-    return from_corners(properties.deck, _pillars(dx, dy, dz, tops), corners)
+    return from_corners(properties.deck, _pillars(dx, dy, dz, tops), _corner_depths(dz, tops))
+
+
+def _corner_depths(dz: Array, tops: Array) -> Array:
+    return np.stack([tops, tops + dz], axis=1).repeat(2, axis=2).repeat(2, axis=3)
 
 
 def _pillars(dx: Array, dy: Array, dz: Array, tops: Array) -> Array:

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from seismatch.api import Array, Grid, InputError, Model, Series, format_time
+from seismatch.api import Array, CornerPoints, Grid, InputError, Model, Series, format_time
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.edits import Edit
 from seismatch_adapters.eclipse.fields import Winner, define
-from seismatch_adapters.eclipse.geometry import NoGrid, read_grid
+from seismatch_adapters.eclipse.geometry import NoGrid, read_corner_points, read_grid
 from seismatch_adapters.eclipse.keywords import ACTIONS, home_section
 from seismatch_adapters.eclipse.properties import Properties
 from seismatch_adapters.eclipse.states import state_names
@@ -38,7 +38,7 @@ class DeckModel(Model):
     ) -> None:
         self._alternatives = [DeckModel(other, edits, winners, stacked) for other in deck.alternatives()]
         self.deck = deck = deck.chosen({})
-        self.edits, self.winners = edits, winners
+        self.edits, self.winners, self._stacked = edits, winners, stacked
         self.properties = Properties(deck)
         self.timeline = Timeline.of(deck)
         self.histories_read: set[str] = set()
@@ -81,6 +81,9 @@ class DeckModel(Model):
         if self.grid is None:
             raise InputError(self.why_no_grid)
         return self.grid
+
+    def corner_points(self) -> CornerPoints | None:
+        return read_corner_points(self.properties, self._stacked) if self.grid else None
 
     def value(self, name: str) -> float | Array:
         value = self._value(name)

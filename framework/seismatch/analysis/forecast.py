@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from seismatch import __version__
+from seismatch.analysis.forecast_members import MEMBERS, write_members
 from seismatch.analysis.forecast_series import (
     ForecastSeries,
     MemberSeries,
@@ -107,7 +108,7 @@ def run_forecast(
                         f"the simulator has changed since this forecast ran: {change}; choose a new --out"
                     )
                     raise InputError(message, str(folder.path))
-                for stale in (PAGE, TABLE):
+                for stale in (PAGE, TABLE, MEMBERS):
                     (folder.path / stale).unlink(missing_ok=True)
                 series, dropped = _simulate(members, inputs_of, iteration, plan, simulations)
             lined = {
@@ -123,6 +124,7 @@ def run_forecast(
             about["history_end"] = None if times is None else format_time(times[-1])
             about["left_out"] = [key for key in lined if key not in forecasts]
             write_json(folder.path / RECORD, {"seismatch": __version__, **about})
+            write_members(folder.path, study, iteration, series, model)
             write_csv(result.csv, _rows(forecasts))
             finish(result, about)
     except OSError as error:
@@ -222,7 +224,9 @@ def _simulate(
 def _bias_warnings(study: Study, iteration: int, plan: Plan, dropped: Mapping[int, str]) -> list[str]:
     ensemble = study.accepted(iteration)
     failed = np.array([member in dropped for member in ensemble.members])
-    trials = trials_of(plan.space.by_parameter(ensemble.parameters), failed)
+    # A study of an earlier release may lack a Gaussian field that its prior has today.
+    gaussian = plan.space.by_parameter(plan.space.filled(0.0) | dict(ensemble.parameters))
+    trials = trials_of({name: each for name, each in gaussian.items() if name in study.parameters}, failed)
     return [
         f"Members were dropped where {trend.parameter} is {trend.where}, so the percentiles are biased."
         for trend in failure_trends([trials] if trials else [])

@@ -6,7 +6,7 @@ from seismatch.api.error_correlation import DataPoints, ErrorCorrelation, Whiten
 from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
 from seismatch.api.execution import Executor, Job, Queue
 from seismatch.api.geometry import Geometry, Locations
-from seismatch.api.grid import Grid, check_grid_size
+from seismatch.api.grid import CornerPoints, Grid, check_grid_size
 from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
 from seismatch.api.localization import Gain, Localization, Taper
 from seismatch.api.logs import LogCurve, WellLog
@@ -20,17 +20,22 @@ from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
 from seismatch.api.updating import GaussianPrior, Problem, State, Step, Updater
+from seismatch.api.viewing import CellResults, CellStatistics, EnsembleResults, MemberResults, ViewerWriter
 
 __all__ = [
     "AmbiguousDate",
     "Array",
     "Arrays",
+    "CellResults",
+    "CellStatistics",
     "Component",
+    "CornerPoints",
     "Covariance",
     "DataPoints",
     "DateOrder",
     "DerivedParameter",
     "Ensemble",
+    "EnsembleResults",
     "ErrorCorrelation",
     "Evidence",
     "Executor",
@@ -50,6 +55,7 @@ __all__ = [
     "LogCurve",
     "Member",
     "MemberFinished",
+    "MemberResults",
     "Model",
     "ObservationReader",
     "Parameter",
@@ -78,6 +84,7 @@ __all__ = [
     "Taper",
     "Time",
     "Updater",
+    "ViewerWriter",
     "WellLog",
     "Whitening",
     "Withhold",

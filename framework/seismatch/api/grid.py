@@ -67,3 +67,17 @@ class Grid:
         box = np.full(values.shape[:-1] + self.active.shape, fill, np.result_type(values, fill))
         box[..., self.active] = values
         return box
+
+
+@dataclass(frozen=True, eq=False)
+class CornerPoints:
+    """The shape of every cell, active or not, as Eclipse describes it. Viewers draw it."""
+
+    pillars: Array
+    """COORD: x, y and depth of both ends of each pillar, (ny + 1, nx + 1, 2, 3)."""
+    depths: Array
+    """ZCORN: (2 nz, 2 ny, 2 nx)."""
+    metres_per_unit: float = 1.0
+    """Of those two."""
+    map_axes: Array | None = None
+    """MAPAXES in metres, (3, 2): a point on the y axis, the origin, and a point on the x axis."""

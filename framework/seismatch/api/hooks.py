@@ -24,6 +24,7 @@ from seismatch.api.rock_physics import RockPhysics
 from seismatch.api.seismic_model import SeismicModel
 from seismatch.api.simulation import Member, Simulator
 from seismatch.api.updating import Updater
+from seismatch.api.viewing import ViewerWriter
 
 hookspec = pluggy.HookspecMarker("seismatch")
 hookimpl = pluggy.HookimplMarker("seismatch")
@@ -103,6 +104,10 @@ class Hooks:
     @hookspec
     def seismatch_field_writers(self) -> Mapping[str, FieldWriter] | None:
         """Fires on `export --fields`. The names are formats, and become the files' suffixes."""
+
+    @hookspec
+    def seismatch_viewer_writers(self) -> Mapping[str, ViewerWriter] | None:
+        """Fires on `export --resinsight`, which takes the one named `resinsight`."""
 
     @hookspec(firstresult=True)
     def seismatch_starter_case(self, deck: Path, folder: Path) -> Mapping[str, str] | None:

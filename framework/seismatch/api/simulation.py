@@ -11,7 +11,7 @@ import numpy as np
 
 from seismatch.api.component import Array, Component
 from seismatch.api.errors import InputError
-from seismatch.api.grid import Grid
+from seismatch.api.grid import CornerPoints, Grid
 
 Member = int | Literal["mean", "truth"]
 Inputs = Mapping[str, float | Array]
@@ -76,6 +76,9 @@ class Model:
     """Each well's (i, j), from 0."""
     states: frozenset[str] | None = None
     """The names of the states that runs return, if known."""
+    drawn_regions: Mapping[str, Array] = field(default_factory=dict)
+    """The study fills it in for checks: each field of whole numbers that facies set, such as SATNUM, in a few
+    prior members. Each is (members, cells), and NaN where the model keeps its own value."""
 
     def value(self, name: str) -> float | Array:
         """The model's own value of an input: a number, or an array on the grid."""
@@ -103,6 +106,10 @@ class Model:
         steps = np.abs(self.grid.ijk[:, : len(index)] - index).sum(axis=1)
         x, y, depth = self.grid.centres[steps == steps.min()].mean(axis=0).tolist()
         return x, y, depth if len(index) == 3 else np.nan
+
+    def corner_points(self) -> CornerPoints | None:
+        """The shape of the grid's cells. Without it, exports draw flat cells around their centres."""
+        return None
 
     def spelling(self, key: str) -> str:
         """The model's own spelling of a key that a user wrote, if letter case means nothing to it."""

@@ -163,16 +163,24 @@ def export(
     fields: Annotated[Path | None, Option(metavar="FOLDER", help="A file per member and field.")] = None,
     file_format: Annotated[str, Option("--format", help="Of the fields: grdecl or roff.")] = "grdecl",
     deck: Annotated[Path | None, Option(metavar="FOLDER", help="Runnable inputs of one --member.")] = None,
+    resinsight: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Grids and summaries of a study, or of a forecast's folder."),
+    ] = None,
     member: Annotated[int | None, Option(help="Only this member.")] = None,
     iteration: Annotated[int, Option(help="0 is the prior, and -1 the last accepted ensemble.")] = -1,
     case: MovedCase = None,
 ) -> None:
-    """Write scalars, fields or a member's deck."""
+    """Write scalars, fields, a member's deck, or files for ResInsight."""
     from seismatch.analysis import export as exporting
 
-    study = seismatch.Study(folder)
+    if not (scalars or fields or deck or resinsight):
+        raise seismatch.InputError("say what to export: --scalars, --fields, --deck or --resinsight")
+    if resinsight:
+        print(f"wrote {seismatch.export_resinsight(folder, resinsight, iteration, member, case)}")
     if not (scalars or fields or deck):
-        raise seismatch.InputError("say what to export: --scalars, --fields or --deck")
+        return
+    study = seismatch.Study(folder)
     if scalars:
         print(f"wrote {exporting.export_scalars(study, scalars, iteration, member)}")
     if fields:

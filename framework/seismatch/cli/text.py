@@ -37,6 +37,10 @@ def describe_outcome(summary: Mapping[str, Any]) -> str:
         f"{name}: error against the truth {score['prior_rmse']:.2f} -> {score['rmse']:.2f}"
         for name, score in summary.get("truth", {}).items()
     ]
+    for name, last in (summary["iterations"] or [{}])[-1].get("facies", {}).items():
+        if "true_share" in last:
+            prior = summary["iterations"][0]["facies"][name]["true_share"]
+            lines.append(f"{name}: cells with the true facies {prior:.0%} -> {last['true_share']:.0%}")
     return "\n".join([*lines, *_some(truth)])
 
 

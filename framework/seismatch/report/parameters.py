@@ -20,7 +20,7 @@ Stages = Mapping[str, int]
 def field_rows(study: Study, grid: Grid, atlas: Atlas, stages: Stages) -> Iterator[Row]:
     for name in study.fields:
         about = study.parameters[name]
-        if about["constant"]:
+        if about["constant"] or study.facies_names(name):
             continue
         log, unit = about["logarithmic"], about["unit"]
         means, spreads = {}, {}

@@ -14,6 +14,7 @@ from seismatch.api import Grid
 from seismatch.report import seismic
 from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
+from seismatch.report.facies import facies_plots
 from seismatch.report.maps import Atlas
 from seismatch.report.pages import check_page_replaceable, write_page
 from seismatch.report.parameters import Stages, field_rows, scalar_charts
@@ -65,10 +66,12 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
         "most_surveys": seismic.MOST_SURVEYS,
         "seismic": [],
         "fields": [],
+        "facies": [],
     }
     if grid := study.grid:
         plots["atlas"] = atlas = Atlas(grid, study.wells, grid.active.shape)
         plots["fields"] = list(field_rows(study, grid, atlas, stages))
+        plots |= facies_plots(study, grid, atlas, stages)
         plots["seismic"] = [_seismic(study, name, grid, stages) for name in study.survey_names]
     return plots
 

@@ -191,6 +191,15 @@ class Study:
             curves.setdefault(attribute, {})[variable] = curve
         return curves
 
+    def facies_names(self, name: str) -> dict[int, str]:
+        """The name of each number in a field of facies. Empty for any other parameter."""
+        return {int(number): facies for number, facies in self.parameters[name].get("facies", {}).items()}
+
+    def state_times(self, iteration: int = -1) -> Array:
+        """The times of the cell states that each run returned."""
+        path = self.folder.simulation(next(iter(self.record(iteration)["simulations"].values())))
+        return read_arrays(path, ["state_times"])[0]["state_times"]
+
     def simulation(self, member: int, iteration: int = -1, states: bool = False) -> Result:
         """All that the member's run returned."""
         path = self.folder.simulation(self.record(iteration)["simulations"][str(member)])

@@ -12,6 +12,7 @@ from seismatch.data.surveys import ReducedSurveys
 from seismatch.store.datasets import Trials
 from seismatch.store.files import FORMAT_VERSION, write_arrays, write_json
 from seismatch.store.folder import Folder
+from seismatch.store.geometry import ModelFrame
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class StudyWriter:
                 "logarithmic": parameter.logarithmic,
                 "derived": isinstance(parameter, DerivedParameter),
                 "simulated": parameter.simulated,
+                "facies": {str(number): facies for number, facies in parameter.facies_names.items()},
             }
             if parameter.cells is not None:
                 arrays[f"cells/{name}"] = parameter.cells
@@ -70,6 +72,7 @@ class StudyWriter:
         for surveys in seismic:
             about["surveys"][surveys.name], own = _survey_entries(surveys)
             arrays |= {f"surveys/{surveys.name}/{part}": values for part, values in own.items()}
+        ModelFrame.of(model).write(self.folder)
         write_arrays(self.folder.data, arrays, about)
 
     def iteration(

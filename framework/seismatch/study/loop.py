@@ -25,6 +25,7 @@ from seismatch.store.writer import StudyWriter
 from seismatch.study import statistics
 from seismatch.study.conflicts import screen_series, survey_flags
 from seismatch.study.evaluation import Evaluator
+from seismatch.study.facies import facies_summary
 from seismatch.study.plan import Plan
 from seismatch.study.problem import StudyProblem
 from seismatch.study.remapping import check_same_mapping
@@ -225,6 +226,7 @@ class Loop:
         predictions = statistics.prediction_arrays([each.prediction for each in evaluated])
         gaussian = self._space.by_parameter(ensemble.parameters)
         summary = {
+            **facies_summary(self._space, ensemble, self._truth.physical if self._truth else None),
             "members": len(ensemble.members),
             **statistics.mismatches(chain.series, self._set_aside, chain.surveys, predictions),
             "weighted_mismatch": float(np.mean([np.mean(row**2) for row in ensemble.misfit])),

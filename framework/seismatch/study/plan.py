@@ -14,6 +14,7 @@ from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.chain import ForwardChain
 from seismatch.forward.geometry import planned_geometry
 from seismatch.forward.parameters import ParameterSpace, Values, check_new_parameter
+from seismatch.study.facies import drawn_regions
 from seismatch.study.truth import check_twin
 
 ELASTIC = ("impedance", "vp", "vs")
@@ -83,8 +84,10 @@ def make_plan(case: Case) -> Plan:
             raise InputError("every parameter is constant, so there is nothing to update")
         # A prior read from files knows only now how many members are wanted.
         space.draw(case.settings.seed, case.settings.ensemble_size - 1)
+        model.drawn_regions = drawn_regions(space, case.settings.seed, case.settings.ensemble_size)
     with faults.at("simulator"):
-        case.simulator.check(plan.centre, data.request)
+        highest = {name: values.max(axis=0) for name, values in model.drawn_regions.items()}
+        case.simulator.check(plan.centre | highest, data.request)
     with faults.at("localization"):
         localization.built.check(case.settings.ensemble_size, space.sizes)
         localization.built.check_geometry(planned_geometry(model.grid, space, data))

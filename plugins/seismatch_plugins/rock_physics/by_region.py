@@ -101,8 +101,12 @@ class ByRegion(RockPhysics):
             numbers = np.asarray(model.value(self.region.upper()), float)
         except InputError:
             return
+        drawn = {name.lower(): values for name, values in model.drawn_regions.items()}.get(self.region)
+        if drawn is not None:
+            numbers = np.where(np.isnan(drawn), numbers, drawn)
         present = set(np.rint(numbers[np.isfinite(numbers)]).astype(int).tolist())
-        if absent := sorted(self.regions.keys() - present):
+        # A rare facies may be missing from the few members that were drawn.
+        if drawn is None and (absent := sorted(self.regions.keys() - present)):
             message = (
                 f"no cell has {self.region} {absent[0]}; there are {', '.join(map(str, sorted(present)))}"
             )
