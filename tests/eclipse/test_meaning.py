@@ -146,6 +146,11 @@ def test_the_top_layers_porosity_is_copied_down(tmp_path, program, poro):
     np.testing.assert_allclose(initial(simulate(simulator)[1])["PORO"], [0.2] * CELLS)
 
 
+def test_a_copy_gets_the_layers_that_were_copied_down_before_a_later_change(tmp_path):
+    perm = "EQUALS\n PERMX 9 4* 1 1 /\n/\nCOPY\n PERMX PERMY /\n/\nEQUALS\n PERMX 5 1 1 1 1 2 2 /\n/\n"
+    assert flow(tmp_path, perm=perm).describe().value("PERMY").tolist() == [9] * CELLS
+
+
 @needs_wheel
 @pytest.mark.parametrize(
     ("parts", "message"),

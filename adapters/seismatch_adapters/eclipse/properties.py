@@ -174,18 +174,20 @@ class Properties:
         return cells
 
     def _copied_down(self, operation: Operation, values: Array, cells: Array) -> Array:
-        """Fills the cells beneath these that nothing else assigns, and returns them."""
+        """Fills the unset cells beneath these, and returns those that nothing assigns later."""
         if not np.isnan(values).any() or placeholders(self.deck.keywords[operation.position]):
             return cells[:0]
         nx, ny, nz = self.deck.shape
-        unset = np.isnan(values)
+        unset, kept, is_later = np.isnan(values), np.ones(len(values), bool), False
         for other in self.operations:
             if other.target == operation.target and other.assigns and other is not operation:
-                unset[self.cells(other.box)] = False
+                (kept if is_later else unset)[self.cells(other.box)] = False
+            is_later |= other is operation
         top = cells[(cells < nx * ny) & ~np.isnan(values[cells])]
         below = (top + nx * ny * np.arange(1, nz)[:, None]).ravel()
-        if len(below := below[unset[below]]):
-            values[below] = values[below % (nx * ny)]
+        below = below[unset[below]]
+        values[below] = values[below % (nx * ny)]
+        if len(below := below[kept[below]]):
             self.incomplete.add(operation)
         return below
 
