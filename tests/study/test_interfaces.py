@@ -26,6 +26,7 @@ from seismatch.api import (
 from seismatch.case.loading import load_case, read_document
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.covariance import JointPrior
+from seismatch.forward.geometry import planned_geometry
 from seismatch.study.plan import make_plan
 from seismatch.testing import toys
 from seismatch_plugins.updaters import EsMda
@@ -308,3 +309,31 @@ def test_a_taper_with_only_increment_works_until_an_updater_needs_its_matrix(tmp
 def test_what_has_changed_in_the_interfaces_gives_its_upgrade_step(tmp_path, question, upgrade_step):
     with pytest.raises(seismatch.InputError, match=upgrade_step):
         seismatch.run(toy_cases.linear_case(), tmp_path, ensemble_size=3, updater=asking(question))
+
+
+def test_a_vertical_range_limits_a_cell_s_datum_and_not_a_whole_well_s():
+    class Placed(Model):
+        def position(self, key):
+            return 75.0, 125.0, 2.0
+
+    class Layered(Box):
+        def describe(self):
+            return Placed(**vars(super().describe()))
+
+    data = {"use": "planned", "keys": ["BPR:2,3,1", "WOPR:P"], "dates": ["2020-01-01"], "error": 1}
+    case = {
+        "simulator": Layered(),
+        "parameters": {"F": FIELD},
+        "observations": {"y": data},
+        "updater": ES_MDA,
+    }
+    plan = plan_of(
+        case | {"twin": {"data": ["y"]}, "localization": {"use": "distance", "range": [99, 99, 1]}}
+    )
+    prior = SimpleNamespace(
+        parameters={"F": None}, geometry=planned_geometry(plan.model.grid, plan.space, plan.data)
+    )
+    taper = plan.localization.built.prepare(prior, frozenset(), None)
+    np.testing.assert_allclose(
+        taper.matrix("F", np.array([11, 31, 51]), np.arange(2)).T, [[1, 0, 0], [1, 1, 1]], atol=1e-6
+    )

@@ -76,7 +76,14 @@ def _locations(read: SeriesData, model: Model) -> Locations:
     positions = np.array([by_key[key] for key in read.keys], float)
     if read.positions is not None:
         positions = np.where(np.isnan(read.positions[:, :1]), positions, read.positions)
-    return Locations.at(positions, radii=read.radii)
+    # A well's rate draws on its whole length, of which a position gives only the middle.
+    whole_wells = np.array([key.partition(":")[2] in model.wells for key in read.keys])
+    if read.positions is not None:
+        whole_wells &= np.isnan(read.positions[:, 0])
+    extents = np.zeros(positions.shape)
+    if model.grid is not None:
+        extents[whole_wells, 2] = np.ptp(model.grid.centres[:, 2]) / np.sqrt(3)
+    return Locations.at(positions, extents, read.radii)
 
 
 def _series_faults(read: SeriesData, model: Model, synthetic: bool) -> Iterator[Fault]:
