@@ -99,7 +99,7 @@ class TableReader(SeriesReader):
                     continue
                 cell = row.cells.get("error", "")
                 if not is_blank(cell):
-                    relative, error = _own_error(cell, kind, value, numbers)
+                    relative, error = own_error(cell, kind, value, numbers)
                 elif stated := error_model(key):
                     relative, error = stated.relative is not None, float(stated.of(value))
                 else:
@@ -112,7 +112,7 @@ class TableReader(SeriesReader):
                 rows.add(key, time, value, error, row.place, locate(key, as_text(row.cells.get("well", ""))))
 
 
-def _own_error(cell: TableCell, kind: ErrorKind, value: float, numbers: NumberReader) -> tuple[bool, float]:
+def own_error(cell: TableCell, kind: ErrorKind, value: float, numbers: NumberReader) -> tuple[bool, float]:
     """Whether the cell holds a relative error, and the standard deviation."""
     number = numbers.read(cell.removesuffix("%") if isinstance(cell, str) else cell, "error")
     if kind == "percent" or str(cell).endswith("%"):

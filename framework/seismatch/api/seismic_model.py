@@ -1,9 +1,17 @@
 """Seismic models: from the elastic attributes of whole columns to what a survey measures."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
 
+import numpy as np
+
+from seismatch.api.columns import GridColumns
 from seismatch.api.component import Array, Arrays, Component
 from seismatch.api.grid import Grid
+
+PARTS_OF_A_CELL = 4
 
 
 class SeismicModel(Component):
@@ -16,6 +24,9 @@ class SeismicModel(Component):
     def attributes(self) -> frozenset[str]:
         """The outputs of the rock physics, or the states, that it reads."""
 
+    def check(self, grid: Grid, absolute: bool) -> None:
+        """Raise InputError for what it cannot predict. `absolute` says whether some survey has no base."""
+
     @abstractmethod
     def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
         """The measured quantity at each cell, (cells,). What belongs to a column is repeated in its cells.
@@ -23,3 +34,68 @@ class SeismicModel(Component):
         `monitor` holds each attribute at the survey's date, (cells,) in SI units. `base` holds the same at
         the base date of a difference, and is None for an absolute survey.
         """
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """One synthetic trace for each of `GridColumns`. Two-way times are in seconds after the column's top."""
+
+    depths: Array
+    """In metres, (columns, n), never decreasing. They reach far above and below the model."""
+    times: Array
+    """The two-way time at each of those depths. It is linear between them."""
+    at: Callable[[Array], Array]
+    """The traces' values at any times. Argument and result have the shape (columns, levels)."""
+
+    def time_at(self, depths: Array) -> Array:
+        return _along_rows(depths, self.depths, self.times)
+
+    def depth_at(self, times: Array) -> Array:
+        return _along_rows(times, self.times, self.depths)
+
+
+class TraceModel(SeismicModel):
+    """A seismic model that makes traces in time, so that a data set can take any window of them."""
+
+    @abstractmethod
+    def traces(self, grid: Grid, rock: Arrays) -> Traces:
+        """`rock` holds each attribute at one date, (cells,) in SI units."""
+
+    def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
+        """The trace in depth, averaged over each cell's thickness."""
+        if base is not None:
+            return self.predict(grid, monitor, None) - self.predict(grid, base, None)
+        columns, traces = GridColumns.of(grid), self.traces(grid, monitor)
+        tops, bases = columns.depths[:, ::2, None], columns.depths[:, 1::2, None]
+        depths = tops + (bases - tops) * (np.arange(PARTS_OF_A_CELL) + 0.5) / PARTS_OF_A_CELL
+        values = traces.at(traces.time_at(depths.reshape(len(depths), -1)))
+        return columns.on_grid(values.reshape(depths.shape).mean(axis=2))
+
+
+class TraceSampling(Protocol):
+    """How a data set's points are taken from traces. Its reader has treated the observed cubes alike."""
+
+    @property
+    def levels(self) -> Array | None:
+        """If the points form a cube, each one's place on its vertical axis, in `axis_unit`. None for a map."""
+
+    @property
+    def axis_unit(self) -> str:
+        """`ms`, `m` or `ft`."""
+
+    @property
+    def depths(self) -> Array | None:
+        """If the points form a cube, roughly each one's depth in metres."""
+
+    def predict(self, traces: Mapping[np.datetime64, Traces], gain: float | None) -> list[Array]:
+        """Each survey at its points, from the traces of each date times `gain`.
+
+        A `gain` of None stands for 1, and leaves out what the data's noise adds to an RMS or an extreme.
+        """
+
+
+def _along_rows(values: Array, known: Array, results: Array) -> Array:
+    """`np.interp` row by row, in one call: each row is moved to its own stretch of the axis."""
+    shifts = 2 * (known.max() - known.min()) * np.arange(len(known))[:, None]
+    inside = np.clip(values, known[:, :1], known[:, -1:])
+    return np.asarray(np.interp(inside + shifts, (known + shifts).ravel(), results.ravel()))

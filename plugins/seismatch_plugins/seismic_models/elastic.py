@@ -1,0 +1,72 @@
+"""Seismic models that need no wavelet."""
+
+import numpy as np
+from pydantic import PositiveInt
+
+from seismatch.api import Array, Arrays, Grid, InputError, SeismicModel
+
+
+def _required(base: Arrays | None, what: str) -> Arrays:
+    if base is None:
+        raise InputError(f"{what} is a difference, so each survey needs a `base`")
+    return base
+
+
+class RelativeChange(SeismicModel):
+    """(monitor − base) / base in each cell. A data set of an elastic attribute with `unit: "%"` uses it."""
+
+    attribute: str = "impedance"
+    """An output of the rock physics."""
+
+    def attributes(self) -> frozenset[str]:
+        return frozenset({self.attribute})
+
+    def check(self, grid: Grid, absolute: bool) -> None:
+        _required(None if absolute else {}, "a relative change")
+
+    def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
+        return monitor[self.attribute] / _required(base, "a relative change")[self.attribute] - 1
+
+
+class TimeShift(SeismicModel):
+    """The change in vertical two-way time through each column, from vp. It is positive where rock slows down.
+
+    A data set with `attribute: time_shift` uses it. The rock outside the active cells does not change.
+    """
+
+    layers: tuple[PositiveInt, PositiveInt] | None = None
+    """The first and the last layer that the shift builds up over, counted from 1. By default all."""
+
+    def attributes(self) -> frozenset[str]:
+        return frozenset({"vp"})
+
+    def check(self, grid: Grid, absolute: bool) -> None:
+        _required(None if absolute else {}, "a time shift")
+        if self.layers and not self.layers[0] <= self.layers[1] <= grid.shape[2]:
+            raise InputError(f"the time shift's layers must ascend, within the grid's {grid.shape[2]}")
+
+    def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
+        slowing = 1 / monitor["vp"] - 1 / _required(base, "a time shift")["vp"]
+        first, last = self.layers or (1, grid.shape[2])
+        shifts = grid.box(2 * grid.thickness * slowing, fill=0.0)[first - 1 : last].sum(axis=0)
+        return np.broadcast_to(shifts, grid.active.shape)[grid.active]
+
+
+class ShearImpedance(SeismicModel):
+    """Density times vs, for a rock physics that does not give `shear_impedance` itself."""
+
+    def attributes(self) -> frozenset[str]:
+        return frozenset({"vs", "density"})
+
+    def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
+        return monitor["vs"] * monitor["density"] - (0 if base is None else base["vs"] * base["density"])
+
+
+class VpVs(SeismicModel):
+    """vp over vs, for a rock physics that does not give `vp_vs` itself."""
+
+    def attributes(self) -> frozenset[str]:
+        return frozenset({"vp", "vs"})
+
+    def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
+        return monitor["vp"] / monitor["vs"] - (0 if base is None else base["vp"] / base["vs"])
