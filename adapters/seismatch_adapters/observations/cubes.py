@@ -3,7 +3,7 @@
 The vertical axis is in the file's own unit, whether that is of depth or of time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +20,9 @@ from seismatch_adapters.user_files import reading
 CUBE_SUFFIXES = (".segy", ".sgy")
 MAX_BYTES = 100_000_000_000
 SAMPLES_AT_ONCE = 1_000_000
+LOBES = 4  # Of Lanczos's window. It is exact to 1 % up to half of the Nyquist frequency.
+
+Interpolation = Callable[[Array, Array, Array], Array]
 
 BlankZeros = Literal["none", "traces", "samples"]
 """Which zeros stand for no value: none, those of a trace that holds nothing else, or all."""
@@ -67,27 +70,39 @@ class Cube:
     def windows(self, top: Array, base: Array, blank: BlankZeros) -> Iterator[Windows]:
         """For some covered points at a time, values from top to base, at least two to a sample."""
         reached = (top <= self.span[1] + self.interval) & (base >= self.span[0] - self.interval)
-        wanted = np.flatnonzero(self.stencil.covered & reached)
-        # In the file's order, points that share traces come together.
-        wanted = wanted[np.argsort(self.stencil.nodes[wanted].max(axis=1), kind="stable")]
+        wanted = self._in_file_order(self.stencil.covered & reached)
         longest = min((base - top)[wanted].max(initial=0) / self.interval, self.samples + 1)
         parts = max(1, int(np.ceil(2 * longest)))
-        shares, at_once = (
-            (np.arange(parts) + 0.5) / parts,
-            SAMPLES_AT_ONCE // (4 * max(parts, self.samples)) + 1,
-        )
+        shares = (np.arange(parts) + 0.5) / parts
         with reading(self.path, "SEG-Y", MAX_BYTES), self._open() as file:
-            for start in range(0, len(wanted), at_once):
-                points = wanted[start : start + at_once]
-                stencil, levels = (
-                    self.stencil[points],
-                    top[points, None] + np.outer(base[points] - top[points], shares),
-                )
-                nodes = np.where(stencil.nodes == ABSENT, stencil.nodes.max(), stencil.nodes)
-                indices = (levels[:, None] - self.traces.first_samples[nodes, None]) / self.interval
-                distinct, rows = np.unique(nodes, return_inverse=True)
-                traces = _read(file, self.traces.numbers[distinct], blank)
-                yield Windows(points, stencil.blend(_along(traces, rows.reshape(nodes.shape), indices)))
+            for points in self._batches(wanted, parts):
+                levels = top[points, None] + np.outer(base[points] - top[points], shares)
+                yield Windows(points, self._sampled(file, points, levels, blank, _along))
+
+    def at(self, levels: Array, blank: BlankZeros) -> Array:
+        """Band-limited values at these places on the axis, (points, levels). NaN where it has none."""
+        values, wanted = np.full(levels.shape, np.nan), self._in_file_order(self.stencil.covered)
+        with reading(self.path, "SEG-Y", MAX_BYTES), self._open() as file:
+            for points in self._batches(wanted, levels.shape[1]):
+                values[points] = self._sampled(file, points, levels[points], blank, _band_limited)
+        return values
+
+    def _in_file_order(self, chosen: Array) -> Array:
+        """So that points which share traces come together."""
+        wanted = np.flatnonzero(chosen)
+        return wanted[np.argsort(self.stencil.nodes[wanted].max(axis=1), kind="stable")]
+
+    def _batches(self, points: Array, levels: int) -> Iterator[Array]:
+        at_once = SAMPLES_AT_ONCE // (4 * max(levels, self.samples)) + 1
+        return (points[start : start + at_once] for start in range(0, len(points), at_once))
+
+    def _sampled(self, file: Any, points: Array, levels: Array, blank: BlankZeros, along: Interpolation) -> Array:
+        stencil = self.stencil[points]
+        nodes = np.where(stencil.nodes == ABSENT, stencil.nodes.max(), stencil.nodes)
+        indices = (levels[:, None] - self.traces.first_samples[nodes, None]) / self.interval
+        distinct, rows = np.unique(nodes, return_inverse=True)
+        traces = _read(file, self.traces.numbers[distinct], blank)
+        return stencil.blend(along(traces, rows.reshape(nodes.shape), indices))
 
     def _open(self) -> Any:
         import segyio
@@ -114,3 +129,18 @@ def _along(traces: Array, rows: Array, indices: Array) -> Array:
     upper, lower = padded[rows[..., None], above], padded[rows[..., None], above + 1]
     between = upper + share * (lower - upper)
     return np.where(np.isnan(between), np.where(share < 0.5, upper, lower), between)
+
+
+def _band_limited(traces: Array, rows: Array, indices: Array) -> Array:
+    """A windowed sinc, since a straight line between 4 ms samples loses 10 % of a 40 Hz peak.
+
+    Near an undefined sample or an end of the trace it is linear.
+    """
+    padded = np.pad(traces, ((0, 0), (LOBES, LOBES)), constant_values=np.nan)
+    inside = np.clip(indices, 0, traces.shape[1] - 1)
+    above, (total, weights) = inside.astype(int), np.zeros((2, *indices.shape))
+    for step in range(1 - LOBES, LOBES + 1):
+        weight = np.sinc(distance := above + step - inside) * np.sinc(distance / LOBES)
+        total += weight * padded[rows[..., None], above + step + LOBES]
+        weights += weight
+    return np.where(np.isnan(total), _along(traces, rows, indices), total / weights)

@@ -38,7 +38,7 @@ class SegyHeaders(Settings):
     coordinate_factor: PositiveFloat | None = None
     """Multiplies x and y, in place of the scalar in byte 71: 0.01 for hundredths."""
     first_sample: float | None = None
-    """The depth of each trace's first sample, in place of byte 109."""
+    """The depth or time of each trace's first sample, in place of byte 109."""
     sample_interval: PositiveFloat | None = None
     """The distance between samples, in place of the headers' thousandths."""
 

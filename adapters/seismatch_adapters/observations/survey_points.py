@@ -1,6 +1,7 @@
 """The points of a seismic data set, and the values that a file of any format has there."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from seismatch_adapters.grid_files.properties import (
 from seismatch_adapters.observations.cubes import CUBE_SUFFIXES, BlankZeros, Cube
 from seismatch_adapters.observations.footprint import Footprint
 from seismatch_adapters.observations.maps import MAP_FORMATS, sample_map
+from seismatch_adapters.observations.point_tables import TABLE_SUFFIXES, TableReading, read_points
 from seismatch_adapters.observations.segy_headers import SegyHeaders
 from seismatch_adapters.observations.units import LENGTHS, metres_per_map_unit
 
@@ -37,6 +39,11 @@ class SurveyPoints:
     map_unit: str | None
     depth_unit: str | None
     """Both as the case states them."""
+    tables: TableReading
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        return self._footprint(self.gather @ self.grid.centres)
 
     def _footprint(self, positions: Array) -> Footprint:
         unit = LENGTHS[self.map_unit] if self.map_unit else metres_per_map_unit(self.grid)
@@ -45,7 +52,7 @@ class SurveyPoints:
     def _cube_means(self, path: Path, segy: SegyHeaders, blank: BlankZeros) -> Array:
         """On the grid: the mean over each cell's thickness, below its centre, where a point needs it."""
         if self.depth_unit is None:
-            message = "set `depth_unit` to m or ft. A cube in time must first be converted to depth"
+            message = "set `depth_unit` to m or ft. A cube in time needs a `tie` and a `window` instead"
             raise InputError(message, str(path))
         grid, cells, metres = self.grid, np.unique(self.gather.indices), LENGTHS[self.depth_unit]
         footprint = self._footprint(grid.centres[cells])
@@ -70,7 +77,12 @@ class SurveyPoints:
         """A file's value at each point, NaN where it has none. `name` picks one of several properties."""
         grid, suffix, zero_is_blank = self.grid, path.suffix.lower(), blank == "samples"
         if suffix in MAP_FORMATS:
-            return sample_map(path, self._footprint(self.gather @ grid.centres), zero_is_blank)
+            return sample_map(path, self.footprint, zero_is_blank)
+        if suffix in TABLE_SUFFIXES:
+            if not self.is_map:
+                raise InputError("this is a map, and the data set is none", str(path))
+            table = read_points(path, replace(self.tables, unit=None), zero_is_blank)
+            return table.in_columns(self.points[0], self.footprint)[0]
         if suffix in CUBE_SUFFIXES:
             return self.gather @ self._cube_means(path, segy, blank)
         if suffix in NUMPY_SUFFIXES:

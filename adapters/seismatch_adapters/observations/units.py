@@ -75,6 +75,8 @@ QUANTITIES = {
     "impedance": Quantity(IMPEDANCES, 2.5e6, 2e7),
     "vp": Quantity(SPEEDS, 1300, 7000),
     "vs": Quantity(SPEEDS, 400, 4000),
+    "shear_impedance": Quantity(IMPEDANCES, 6e5, 1.2e7),
+    "vp_vs": Quantity({"1": 1.0, "ratio": 1.0}, 1.2, 5),
     "density": Quantity(DENSITIES | {"lb/ft3": 16.01846337396}, 1200, 3200),
     "pressure": Quantity(
         {"Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "bar": 1e5, "psi": 6894.757293168}, 5e5, 2e8, False
@@ -83,3 +85,20 @@ QUANTITIES = {
     "water_saturation": FRACTION,
     "gas_saturation": FRACTION,
 }
+RELATIVE_CHANGE = Quantity({"%": 0.01, "percent": 0.01}, 0.0, 1.0, elastic=False)
+MODELLED = {
+    "time_shift": Quantity({"s": 1.0, "ms": 1e-3}, -0.2, 0.2, elastic=False),
+    "relative_impedance": Quantity(IMPEDANCES, -1e7, 1e7, elastic=False),
+}
+
+
+def is_relative_change(attribute: str, unit: object) -> bool:
+    elastic = attribute in QUANTITIES and QUANTITIES[attribute].elastic
+    return elastic and isinstance(unit, str) and RELATIVE_CHANGE.scale(unit) is not None
+
+
+def quantity_of(attribute: str, unit: str | None, modelled: bool) -> Quantity | None:
+    """`modelled` says whether a seismic model predicts it."""
+    if is_relative_change(attribute, unit):
+        return RELATIVE_CHANGE
+    return (QUANTITIES | MODELLED if modelled else QUANTITIES).get(attribute)

@@ -124,7 +124,8 @@ class WindowSampling:
             return (first.time_at(depth[:, None])[:, 0] if in_time else depth) + offset
 
         # Columns with no points are sampled at their own top, which costs nothing more.
-        top = first.times[:, 1:2] if in_time else first.depths[:, 1:2]
+        top = np.zeros((len(first.times), 1))
+        top = top if in_time else first.depth_at(top)
         levels = np.repeat(top, self.shares.shape[1], axis=1)
         levels[self.used] = self.between(on_axis(self.placed.top), on_axis(self.placed.base))
         depths = None if in_time and not self.aligned else first.depth_at(levels) if in_time else levels

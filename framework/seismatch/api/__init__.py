@@ -1,5 +1,6 @@
 """The public names for plugins. The built-in components import nothing else from the framework."""
 
+from seismatch.api.columns import ColumnMap, GridColumns
 from seismatch.api.component import Array, Arrays, Component, InputFile, Settings
 from seismatch.api.ensemble import Ensemble
 from seismatch.api.error_correlation import DataPoints, ErrorCorrelation, Whitening
@@ -16,7 +17,7 @@ from seismatch.api.random_fields import StationaryField, random_field, variogram
 from seismatch.api.reduction import Reduced, Reduction
 from seismatch.api.residual import Evidence, Residual
 from seismatch.api.rock_physics import KnownError, RockPhysics
-from seismatch.api.seismic_model import SeismicModel
+from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
 from seismatch.api.updating import GaussianPrior, Problem, State, Step, Updater
@@ -28,6 +29,7 @@ __all__ = [
     "Arrays",
     "CellResults",
     "CellStatistics",
+    "ColumnMap",
     "Component",
     "CornerPoints",
     "Covariance",
@@ -45,6 +47,7 @@ __all__ = [
     "GaussianPrior",
     "Geometry",
     "Grid",
+    "GridColumns",
     "InputError",
     "InputFile",
     "Inputs",
@@ -83,6 +86,9 @@ __all__ = [
     "Survey",
     "Taper",
     "Time",
+    "TraceModel",
+    "TraceSampling",
+    "Traces",
     "Updater",
     "ViewerWriter",
     "WellLog",

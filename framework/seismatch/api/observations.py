@@ -10,7 +10,7 @@ from pydantic import PositiveFloat
 
 from seismatch.api.component import Array, Component, Settings
 from seismatch.api.errors import Fault
-from seismatch.api.seismic_model import SeismicModel
+from seismatch.api.seismic_model import SeismicModel, TraceSampling
 from seismatch.api.simulation import Model
 from seismatch.api.times import Time
 
@@ -76,6 +76,14 @@ class SeismicData:
     change_operator: Any = None
     """Takes the place of `operator` for changes in time, if they are seen differently from the rock itself.
     An absolute survey of a cell attribute is then the earliest one plus the change since."""
+    sampling: TraceSampling | None = None
+    """Takes the points from the traces of a `TraceModel`. `operator` then says only where they lie."""
+    unknown_scale: bool = False
+    """Whether the values are the prediction times a factor above 0, which the study estimates."""
+    polarity: int = 1
+    """−1 if the data's traces are the negative of the model's."""
+    check_polarity: bool = False
+    """Whether the study stops if the data run against the prior's prediction."""
 
 
 class Withhold(Settings):

@@ -48,6 +48,13 @@ class Residual(Component):
         """Whether `observed` is an input. Withheld surveys cannot then be scored."""
         return False
 
+    def needs_direct_surveys(self) -> bool:
+        """Whether it is fitted to the blocks of `Evidence`. A study that has none is then refused.
+
+        Surveys through a seismic model, or of unknown scale, are no such blocks. They act on θ in the update.
+        """
+        return self.reads_observed()
+
     @abstractmethod
     def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
         """Fixed numeric arrays, and θ: parameter groups of shape (members, size) for the updater.
