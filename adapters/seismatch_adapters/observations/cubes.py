@@ -96,7 +96,9 @@ class Cube:
         at_once = SAMPLES_AT_ONCE // (4 * max(levels, self.samples)) + 1
         return (points[start : start + at_once] for start in range(0, len(points), at_once))
 
-    def _sampled(self, file: Any, points: Array, levels: Array, blank: BlankZeros, along: Interpolation) -> Array:
+    def _sampled(
+        self, file: Any, points: Array, levels: Array, blank: BlankZeros, along: Interpolation
+    ) -> Array:
         stencil = self.stencil[points]
         nodes = np.where(stencil.nodes == ABSENT, stencil.nodes.max(), stencil.nodes)
         indices = (levels[:, None] - self.traces.first_samples[nodes, None]) / self.interval

@@ -43,7 +43,7 @@ PARTS = {("SUMMARY", "WELL"), ("HISTORY_OBSERVATION", "SEGMENT")}
 REPLACEMENTS = {
     "RFT_OBSERVATION": "Put its pressures in a `table`, with keys such as RFT:WELL:i,j,k",
     "BLOCK_OBSERVATION": "Put its values in a `table`, with keys such as BPR:i,j,k",
-    "SEISMIC_OBSERVATION": "Read it in a `seismic` data set, as a survey with this `file` and `ert_observation`",
+    "SEISMIC_OBSERVATION": "Read it with the `seismic` reader, as a survey with an `ert_observation`",
     "BREAKTHROUGH_OBSERVATION": "Observe the water cut or the gas-oil ratio around that date instead",
 }
 

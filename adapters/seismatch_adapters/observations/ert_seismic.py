@@ -23,21 +23,32 @@ class ErtMap:
         from matplotlib.path import Path as Polygon
 
         with reading(self.boundary, "polygon"):
-            outlines = [np.array(line.coords) for line in xtgeo.polygons_from_file(self.boundary).get_shapely_objects()]
-            return np.logical_or.reduce([Polygon(each[:, :2]).contains_points(positions) for each in outlines])
+            outlines = [
+                np.array(line.coords)
+                for line in xtgeo.polygons_from_file(self.boundary).get_shapely_objects()
+            ]
+            return np.logical_or.reduce(
+                [Polygon(each[:, :2]).contains_points(positions) for each in outlines]
+            )
 
 
 def find_ert_map(path: Path, name: str) -> ErtMap:
     """`name` is the statement's, or that of one of its files without the suffix, as in ERT."""
     statements = [each for each in parse(path) if each.kind == "SEISMIC_OBSERVATION"]
     tables = [(each, table) for each in statements for table in _tables(path.parent, each)]
-    found = [(each, table) for each, table in tables if name.casefold() in (each.name.casefold(), table.stem.casefold())]
+    found = [
+        (each, table)
+        for each, table in tables
+        if name.casefold() in (each.name.casefold(), table.stem.casefold())
+    ]
     if not found:
         names = ", ".join(dict.fromkeys(n for each, table in tables for n in (each.name, table.stem) if n))
         raise InputError(f"no SEISMIC_OBSERVATION is called {name}. There are: {names or 'none'}", str(path))
     if len(found) > 1:
         stems = ", ".join(table.stem for _, table in found)
-        raise InputError(f"{name} stands for several maps, and a survey is one. Name one of {stems}", str(path))
+        raise InputError(
+            f"{name} stands for several maps, and a survey is one. Name one of {stems}", str(path)
+        )
     statement, table = found[0]
     boundary = path.parent / statement.values["BOUNDARY"] if "BOUNDARY" in statement.values else None
     if missing := [file for file in (table, boundary) if file and not file.is_file()]:

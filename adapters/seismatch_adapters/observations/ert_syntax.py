@@ -14,6 +14,7 @@ MAX_NESTING = 4
 MAX_STATEMENTS = 500_000
 MAX_WORDS = 10_000
 TOKEN = re.compile(r"[{};=]|[^\s{};=]+")
+CLOSED = re.compile(r"\s*[;{]")
 
 
 @dataclass
@@ -57,7 +58,16 @@ def number(text: str, what: str) -> float:
 def uncommented_lines(path: Path) -> Iterator[tuple[int, str]]:
     with reading(path, "text", MAX_BYTES):
         text = read_text(path)
-    return ((n, line.partition("--")[0]) for n, line in enumerate(text.split("\n"), 1))
+    return ((n, _uncommented(line)) for n, line in enumerate(text.split("\n"), 1))
+
+
+def _uncommented(line: str) -> str:
+    """As in ERT, a name such as top--2003.csv may hold two dashes."""
+    for word in TOKEN.finditer(line) if "--" in line else ():
+        before, dashes, after = word[0].partition("--")
+        if dashes and not (before and after and CLOSED.match(line, word.end())):
+            return line[: word.start()] + before
+    return line
 
 
 def parse(path: Path) -> list[Statement]:

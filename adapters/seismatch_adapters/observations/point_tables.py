@@ -53,7 +53,9 @@ class PointTable:
     set_aside: Sequence[Fault]
 
     def only(self, chosen: Array, why_not: str) -> "PointTable":
-        left_out = [Fault(f"{np.count_nonzero(~chosen):,} of {len(chosen):,} points {why_not}", str(self.path))]
+        left_out = [
+            Fault(f"{np.count_nonzero(~chosen):,} of {len(chosen):,} points {why_not}", str(self.path))
+        ]
         if not chosen.any():
             raise InputError(left_out)
         positions, values, errors = self.positions[chosen], self.values[chosen], self.errors[chosen]
@@ -66,7 +68,11 @@ class PointTable:
         Several points in a column give their mean. The error is not reduced for that, since the noise of
         points so close together is not independent.
         """
-        if self.position_unit and footprint.unit_stated and LENGTHS[self.position_unit] != footprint.metres_per_unit:
+        if (
+            self.position_unit
+            and footprint.unit_stated
+            and LENGTHS[self.position_unit] != footprint.metres_per_unit
+        ):
             raise InputError(f"its x and y are in {self.position_unit}, unlike `map_unit`", str(self.path))
         if self.position_unit:
             footprint = replace(footprint, metres_per_unit=LENGTHS[self.position_unit])
@@ -129,7 +135,9 @@ def _distinct(points: PointTable) -> PointTable:
 def _position_unit(table: Table) -> str | None:
     units = {table.units[axis].casefold() for axis in "xy"} - {""}
     if len(units) > 1 or units - LENGTHS.keys():
-        raise InputError(f"x and y must both be in m or in ft, not in {' and '.join(sorted(units))}", table.place)
+        raise InputError(
+            f"x and y must both be in m or in ft, not in {' and '.join(sorted(units))}", table.place
+        )
     return next(iter(units), None)
 
 

@@ -88,7 +88,9 @@ class Seismic(SeismicSettings):
         signed = self.window is None or self.window.statistic != "rms"
         if self.polarity is None and is_amplitude and signed and not synthetic:
             choices = "`polarity: increase_is_peak` or `polarity: increase_is_trough`"
-            raise InputError(f"say how an increase in impedance with depth shows: {choices}", setting="polarity")
+            raise InputError(
+                f"say how an increase in impedance with depth shows: {choices}", setting="polarity"
+            )
         if self.polarity and not self.is_trace:
             raise InputError("only traces have a polarity. Differences have a `sign`", setting="polarity")
         return -1 if self.polarity == "increase_is_trough" else 1
@@ -148,13 +150,17 @@ class SurveyFiles:
         is_rms = window and window.statistic == "rms" and (entry.base is None or window.of == "difference")
         signed = entry.base is not None and entry.base_file is None and not is_rms
         if signed and stated.sign is None:
-            message = "say what the differences hold: `sign: monitor_minus_base` or `sign: base_minus_monitor`"
+            message = (
+                "say what the differences hold: `sign: monitor_minus_base` or `sign: base_minus_monitor`"
+            )
             raise InputError(message, setting="sign")
         values = self._file_values(index, entry.file)
         if not len(known := values[np.isfinite(values)]):
             raise InputError("this file has no defined value at any point that is used", str(entry.file))
         if quantity and not quantity.plausible(known * self.scale, entry.base is not None):
-            fitting = (u for u, s in quantity.units.items() if quantity.plausible(known * s, entry.base is not None))
+            fitting = (
+                u for u, s in quantity.units.items() if quantity.plausible(known * s, entry.base is not None)
+            )
             what = f"a change in {stated.attribute}" if entry.base else f"a reservoir's {stated.attribute}"
             found = f"values from {known.min():.4g} to {known.max():.4g} {stated.unit or ''}".strip()
             hint = f"They would fit the unit {fit}. " if (fit := next(fitting, None)) else ""
@@ -196,10 +202,15 @@ class SurveyFiles:
 
     def _require_map(self, path: Path) -> None:
         if not self.layout.where.is_map:
-            advice = "say which layers it stands for with `map_layers`" + ", or with a `window`" * self.stated.is_trace
+            advice = (
+                "say which layers it stands for with `map_layers`"
+                + ", or with a `window`" * self.stated.is_trace
+            )
             raise InputError(f"this is a map: {advice}", str(path))
 
-    def _at_points(self, path: Path, entry: SurveyFile, name: str | None = None, blank: BlankZeros = "none") -> Array:
+    def _at_points(
+        self, path: Path, entry: SurveyFile, name: str | None = None, blank: BlankZeros = "none"
+    ) -> Array:
         if (suffix := path.suffix.lower()) in (*MAP_FORMATS, *TABLE_SUFFIXES):
             self._require_map(path)
         if suffix in CUBE_SUFFIXES and (self.stated.window or self.layout.is_time_shift):

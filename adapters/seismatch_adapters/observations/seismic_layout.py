@@ -88,11 +88,15 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
 
     def read_horizon(path: Path) -> Array:
         if path.suffix.lower() not in (*MAP_FORMATS, *TABLE_SUFFIXES):
-            raise InputError(f"a horizon is a map: one of {', '.join([*MAP_FORMATS, *TABLE_SUFFIXES])}", str(path))
+            raise InputError(
+                f"a horizon is a map: one of {', '.join([*MAP_FORMATS, *TABLE_SUFFIXES])}", str(path)
+            )
         return where.read(path, stated.segy, blank="samples")
 
     axis_unit = stated.depth_unit or "ms"
-    placer = WindowPlacer(GridColumns.of(grid), axis_unit, grid.metres_per_unit, read_horizon, stated.check_horizons)
+    placer = WindowPlacer(
+        GridColumns.of(grid), axis_unit, grid.metres_per_unit, read_horizon, stated.check_horizons
+    )
     placed = placer.place(window, stated.tie)
     upper, lower = placed.rough_depths()
     if not len(used := np.flatnonzero(kept & (lower > upper))):
@@ -101,12 +105,20 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
     if lost := np.count_nonzero(kept) - len(used):
         why = "a horizon is undefined, the tie's layer is inactive, or the window's top and base cross"
         set_aside.append(Fault(f"{lost:,} of {np.count_nonzero(kept):,} columns have no window: {why}"))
-    dates = [(np.datetime64(s.date, "s"), np.datetime64(s.base, "s") if s.base else None) for s in stated.surveys]
-    reversed_difference = stated.sign == "base_minus_monitor" and window.of == "difference" and not window.is_linear
-    sampling = WindowSampling(window, placed, used, dates, stated.time_shifts == "removed", -1 if reversed_difference else 1)
+    dates = [
+        (np.datetime64(s.date, "s"), np.datetime64(s.base, "s") if s.base else None) for s in stated.surveys
+    ]
+    reversed_difference = (
+        stated.sign == "base_minus_monitor" and window.of == "difference" and not window.is_linear
+    )
+    sampling = WindowSampling(
+        window, placed, used, dates, stated.time_shifts == "removed", -1 if reversed_difference else 1
+    )
     if stated.lateral_resolution:
         metres = stated.lateral_resolution * grid.metres_per_unit
-        sampling.smoothing = operators.lateral_smoothing(where.footprint.points[used], np.zeros(len(used)), metres)
+        sampling.smoothing = operators.lateral_smoothing(
+            where.footprint.points[used], np.zeros(len(used)), metres
+        )
     points = np.zeros((len(sampling.inside), *where.points.shape[1:]), bool)
     j, i = np.argwhere(where.points[0])[used].T
     points[:, j, i] = sampling.inside

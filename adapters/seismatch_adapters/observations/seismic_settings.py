@@ -126,27 +126,41 @@ class SeismicSettings(ObservationReader):
     def _possible_window(self) -> Self:
         window, in_time = self.window, bool(self.time_unit or self.tie)
         if in_time and self.depth_unit:
-            raise ValueError("the data are either in depth, with `depth_unit`, or in time, with `time_unit` or a `tie`")
+            raise ValueError(
+                "the data are either in depth, with `depth_unit`, or in time, with `time_unit` or a `tie`"
+            )
         if window is None:
             if in_time or self.time_shifts != "kept" or any(survey.base_file for survey in self.surveys):
                 raise ValueError("`time_unit`, `tie`, `time_shifts` and `base_file` need a `window`")
             return self
         differences = [survey.base is not None for survey in self.surveys]
         if not in_time and not self.depth_unit:
-            raise ValueError("say what the window's horizons and shifts are in: `time_unit: ms`, or a `depth_unit`")
+            raise ValueError(
+                "say what the window's horizons and shifts are in: `time_unit: ms`, or a `depth_unit`"
+            )
         if self.map_layers or self.vertical_resolution:
-            raise ValueError("a `window` takes the place of `map_layers`, and the wavelet that of `vertical_resolution`")
+            raise ValueError(
+                "a `window` takes the place of `map_layers`, and the wavelet that of `vertical_resolution`"
+            )
         if any(differences) and not window.is_linear and window.of is None:
             choices = f"`of: difference` for the {window.statistic} of the difference, or `of: each_survey`"
-            raise ValueError(f"the window needs {choices} for the monitor's {window.statistic} less the base's")
+            raise ValueError(
+                f"the window needs {choices} for the monitor's {window.statistic} less the base's"
+            )
         if window.of == "difference" and not window.is_linear and not all(differences):
             raise ValueError("with `of: difference` in the window, each survey needs a `base`")
         if window.quiet_shift is not None and not all(differences):
-            raise ValueError("a quiet window shows the noise of differences only, so each survey needs a `base`")
-        if window.quiet_shift is not None and any(self.error or s.error or s.error_file for s in self.surveys):
+            raise ValueError(
+                "a quiet window shows the noise of differences only, so each survey needs a `base`"
+            )
+        if window.quiet_shift is not None and any(
+            self.error or s.error or s.error_file for s in self.surveys
+        ):
             raise ValueError("give either an error, or the window's `quiet_shift` to estimate it")
         return self
 
     @property
     def is_trace(self) -> bool:
-        return self.window is not None or (self.attribute in TRACE_ATTRIBUTES and self.seismic_model is not None)
+        return self.window is not None or (
+            self.attribute in TRACE_ATTRIBUTES and self.seismic_model is not None
+        )

@@ -92,7 +92,9 @@ class WindowSampling:
         """
         moves = self.points_of(signal + quiet) - self.points_of(signal)
         if not np.nan_to_num(moves := moves[np.isfinite(moves)]).any():
-            raise InputError("the quiet window holds no noise, or lies outside the cube", setting="window.quiet_shift")
+            raise InputError(
+                "the quiet window holds no noise, or lies outside the cube", setting="window.quiet_shift"
+            )
         if self.window.is_linear:
             return float(np.sqrt(np.mean(moves**2)))
         if self.window.of == "difference":
@@ -103,15 +105,17 @@ class WindowSampling:
             self.noise[survey] = np.vstack([chosen, -chosen])
         return float(moves.std())
 
-    def predict(self, traces: Mapping[np.datetime64, Traces], gain: float | None) -> list[Array]:
-        samples = {date: (1.0 if gain is None else gain) * each for date, each in self._samples(traces).items()}
+    def predict(self, traces: Mapping[np.datetime64, Traces], gain: float, with_noise: bool) -> list[Array]:
+        samples = {date: gain * each for date, each in self._samples(traces).items()}
         predicted = []
         for index, (date, base) in enumerate(self.dates):
             if base is None:
                 predicted.append(self.points_of(samples[date]))
-            elif gain is not None and index in self.noise:
+            elif with_noise and index in self.noise:
                 change = self.sign * (samples[date] - samples[base])
-                predicted.append(np.mean([self.points_of(change + each) for each in self.noise[index]], axis=0))
+                predicted.append(
+                    np.mean([self.points_of(change + each) for each in self.noise[index]], axis=0)
+                )
             else:
                 predicted.append(self.of_pair(samples[date], samples[base]))
         return predicted
@@ -133,4 +137,8 @@ class WindowSampling:
             date: each.at(levels if depths is None else each.time_at(depths))[self.used]
             for date, each in traces.items()
         }
-        return {date: self.smoothing @ each for date, each in samples.items()} if self.smoothing is not None else samples
+        return (
+            {date: self.smoothing @ each for date, each in samples.items()}
+            if self.smoothing is not None
+            else samples
+        )

@@ -12,7 +12,6 @@ from seismatch_adapters.observations.segy_headers import SegyHeaders
 from seismatch_adapters.observations.window_sampling import WindowSampling
 
 
-
 @dataclass(frozen=True, eq=False)
 class WindowedCubes:
     sampling: WindowSampling
@@ -20,7 +19,9 @@ class WindowedCubes:
     """Of the columns that have points."""
     blank: BlankZeros
 
-    def read(self, survey: int, file: Path, base_file: Path | None, segy: SegyHeaders) -> tuple[Array, float | None]:
+    def read(
+        self, survey: int, file: Path, base_file: Path | None, segy: SegyHeaders
+    ) -> tuple[Array, float | None]:
         """Each point's value, and their noise if there is a quiet window."""
         sampling, window = self.sampling, self.sampling.window
         is_difference = sampling.dates[survey][1] is not None
@@ -45,7 +46,8 @@ class WindowedCubes:
         cube = Cube(path, self.footprint, segy)
         first, last = cube.span
         if not ((levels[:, 0] >= first) & (levels[:, -1] <= last)).any():
-            spans = f"the cube spans {first:g} to {last:g} {unit}, and the window {levels.min():.0f} to {levels.max():.0f}"
+            spans = f"the cube spans {first:g} to {last:g} {unit}"
+            spans += f", and the window {levels.min():.0f} to {levels.max():.0f} {unit}"
             advice = f"Both must be in {'time' if unit == 'ms' else 'depth'}. If the headers are wrong, set"
             raise InputError(f"{spans}. {advice} `segy: {{first_sample, sample_interval}}`", str(path))
         samples = cube.at(levels if shift is None else np.hstack([levels, levels + shift]), self.blank)

@@ -132,7 +132,10 @@ class WindowPlacer:
 
     def place(self, window: Window, tie: Tie | None) -> PlacedWindow:
         tied = self._tied(tie) if tie else None
-        top, base = self._edge(window.top, tied, self.columns.top), self._edge(window.base, tied, self.columns.base)
+        top, base = (
+            self._edge(window.top, tied, self.columns.top),
+            self._edge(window.base, tied, self.columns.base),
+        )
         placed = PlacedWindow(top, base, self.axis_unit)
         upper, lower = placed.rough_depths()
         if not (known := np.isfinite(lower - upper)).any():
@@ -142,8 +145,12 @@ class WindowPlacer:
         gap = np.maximum(self.columns.depths[:, 0] - lower, upper - self.columns.depths[:, -1])
         if self.checked and (distance := np.median(gap[known])) > WAVELET_REACH:
             domain, other = ("two-way time", "depth") if placed.in_time else ("depth", "time")
-            message = f"the window lies about {distance:.0f} m from the model. Its horizons and shifts must be in"
-            raise InputError(f"{message} {domain}, in {self.axis_unit}, and not in {other}. {OVERRULE}", setting="window")
+            message = (
+                f"the window lies about {distance:.0f} m from the model. Its horizons and shifts must be in"
+            )
+            raise InputError(
+                f"{message} {domain}, in {self.axis_unit}, and not in {other}. {OVERRULE}", setting="window"
+            )
         return placed
 
     def _horizon(self, path: Path) -> Array:
@@ -161,20 +168,26 @@ class WindowPlacer:
         if tie.depth:
             depths = self._horizon(tie.depth) * self.metres_per_unit
             if self.checked and np.nanmedian(np.abs(depths - times * self.metres_per_unit)) < SAME_AS_A_LAYER:
-                raise InputError(f"`horizon` in time and `depth` hold the same values. {OVERRULE}", setting="tie")
+                raise InputError(
+                    f"`horizon` in time and `depth` hold the same values. {OVERRULE}", setting="tie"
+                )
         elif tie.layer == "top":
             depths = top
         else:
             layer = self._layer(tie.layer or 1, "tie.layer")
             depths = np.where(self.columns.cells[:, layer] < 0, np.nan, self.columns.top(layer))
         if not (known := np.isfinite(depths + times)).any():
-            raise InputError("in no column are both its horizon and its layer or depth defined", setting="tie")
+            raise InputError(
+                "in no column are both its horizon and its layer or depth defined", setting="tie"
+            )
         time, depth = float(np.median(times[known])), float(np.median(depths[known]))
         found = f"it lies at about {time:.4g}, where the model's depth is {depth:.4g} m"
         must = f"It must be in two-way time, in ms. {OVERRULE}"
         for name, metres in LENGTHS.items():
             if self.checked and np.median(np.abs(times * metres - depths)[known]) < SAME_AS_DEPTH * depth:
-                raise InputError(f"this horizon seems to be in depth, in {name}: {found}. {must}", str(tie.horizon))
+                raise InputError(
+                    f"this horizon seems to be in depth, in {name}: {found}. {must}", str(tie.horizon)
+                )
         speed = 2 * depth / max(time * MILLISECOND, 1e-9)
         if self.checked and not AVERAGE_SPEEDS[0] <= speed <= AVERAGE_SPEEDS[1]:
             raise InputError(f"{found}, which takes a velocity of {speed:.3g} m/s. {must}", str(tie.horizon))
@@ -186,14 +199,18 @@ class WindowPlacer:
         if self.axis_unit != "ms":
             metres = LENGTHS[self.axis_unit]
             if depth is None and edge.horizon is None:
-                raise InputError("in depth, its top and its base each need a `horizon` or a `layer`", setting="window")
+                raise InputError(
+                    "in depth, its top and its base each need a `horizon` or a `layer`", setting="window"
+                )
             depth = self._horizon(edge.horizon) * metres if edge.horizon else depth
             assert depth is not None
             return Level(depth, shift * metres, depth / metres + shift)
         if depth is not None:
             return Level(depth, shift * MILLISECOND, None)
         if tied is None or tied.in_cube is None:
-            raise InputError("a window in time needs a `tie`, which places the model in time", setting="window")
+            raise InputError(
+                "a window in time needs a `tie`, which places the model in time", setting="window"
+            )
         times = self._horizon(edge.horizon) if edge.horizon else tied.in_cube
         if edge.horizon and self.checked and self._is_a_layer(times) and not self._is_a_layer(tied.in_cube):
             message = "this horizon seems to be in depth, since it follows one of the model's layers"

@@ -88,9 +88,13 @@ class ColumnMap:
         from scipy.spatial import KDTree
 
         nearest = KDTree(self.positions).query(points)[1]
-        within = np.einsum("px,pxs->ps", points - self.positions[nearest], np.linalg.pinv(self.steps())[nearest])
+        within = np.einsum(
+            "px,pxs->ps", points - self.positions[nearest], np.linalg.pinv(self.steps())[nearest]
+        )
         # Cells of uneven size may reach beyond half a step, but only towards a neighbour.
         j, i = np.argwhere(self.mask)[nearest].T + 1
         towards = np.where(np.abs(within) > 0.501, np.sign(within), 0).astype(int)
-        inside = np.pad(self.mask, 1)[j + towards[:, 1], i + towards[:, 0]] & (np.abs(within) < 1.5).all(axis=1)
+        inside = np.pad(self.mask, 1)[j + towards[:, 1], i + towards[:, 0]] & (np.abs(within) < 1.5).all(
+            axis=1
+        )
         return np.where(inside, nearest, -1)

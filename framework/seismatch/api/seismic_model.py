@@ -77,7 +77,7 @@ class TraceSampling(Protocol):
 
     @property
     def levels(self) -> Array | None:
-        """If the points form a cube, each one's place on its vertical axis, in `axis_unit`. None for a map."""
+        """If the points form a cube, each one's time or depth, in `axis_unit`. None for a map."""
 
     @property
     def axis_unit(self) -> str:
@@ -87,10 +87,10 @@ class TraceSampling(Protocol):
     def depths(self) -> Array | None:
         """If the points form a cube, roughly each one's depth in metres."""
 
-    def predict(self, traces: Mapping[np.datetime64, Traces], gain: float | None) -> list[Array]:
+    def predict(self, traces: Mapping[np.datetime64, Traces], gain: float, with_noise: bool) -> list[Array]:
         """Each survey at its points, from the traces of each date times `gain`.
 
-        A `gain` of None stands for 1, and leaves out what the data's noise adds to an RMS or an extreme.
+        `with_noise` includes what the data's noise adds, on average, to an RMS or an extreme.
         """
 
 

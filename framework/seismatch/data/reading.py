@@ -1,6 +1,6 @@
 """From what a reader returns to a checked data set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -18,6 +18,7 @@ from seismatch.api import (
     SeismicData,
     SeismicModel,
     SeriesData,
+    TraceModel,
     Withhold,
     format_time,
 )
@@ -104,6 +105,11 @@ def _seismic_set(
 ) -> SeismicSet:
     if model.grid is None:
         raise InputError("seismic data need a grid, and the simulator declares none")
+    if read.sampling and not isinstance(read.model, TraceModel):
+        message = "a window is taken from traces, so it needs a `seismic_model` that makes them"
+        raise InputError(f"{message}, as those of amplitudes and relative impedance do", setting="window")
+    if read.model:
+        read.model.check(model.grid, any(survey.base is None for survey in read.surveys))
     faults = []
     for index, survey in enumerate(read.surveys):
         reasons = [
@@ -130,6 +136,18 @@ def _seismic_set(
     if reader.differences and sum(survey.base is None for survey in kept) < 2:
         raise InputError("differences need two absolute surveys that are not withheld", setting="differences")
     return SeismicSet(name, read, model.grid, tuple(withheld), _misfit_factor(reader), reader.differences)
+
+
+def check_direct_surveys(seismic: Sequence[SeismicSet]) -> None:
+    """For a residual that is fitted to surveys of the very attribute that it corrects."""
+    assimilated = [each for each in seismic if not all(each.withheld)]
+    direct = {each.data.attribute for each in assimilated if each.is_direct}
+    for each in assimilated:
+        if unseen := sorted(each.attributes - direct):
+            raise InputError(
+                f"this residual is fitted to surveys of {unseen[0]} itself, and {each.name} sees that only "
+                "through a seismic model or an unknown scale. Use the default residual, or none"
+            )
 
 
 def _misfit_factor(reader: ObservationReader) -> float:

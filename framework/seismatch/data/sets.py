@@ -17,6 +17,7 @@ from seismatch.api import (
     Request,
     SeismicData,
     Survey,
+    TraceModel,
     Whitening,
     format_time,
 )
@@ -82,6 +83,11 @@ class SeismicSet:
         """The cell attributes that its predictions are made from."""
         return self.data.model.attributes() if self.data.model else frozenset({self.data.attribute})
 
+    @property
+    def is_direct(self) -> bool:
+        """Whether its values are a known linear function of one cell attribute."""
+        return self.data.model is None and not self.data.unknown_scale
+
     @cached_property
     def locations(self) -> Locations:
         """Of its points: the centre and the spread of the cells that the operator averages."""
@@ -90,7 +96,11 @@ class SeismicSet:
         centres = self.grid.centres - origin
         squares = centres**2 + np.outer(self.grid.thickness**2 / 12, (0, 0, 1))
         mean = weights @ centres / total
-        return Locations.at(mean + origin, np.sqrt(np.maximum(weights @ squares / total - mean**2, 0)))
+        positions, extents = mean + origin, np.sqrt(np.maximum(weights @ squares / total - mean**2, 0))
+        if self.data.sampling and (depths := self.data.sampling.depths) is not None:
+            # A sample of a trace has its own depth, and still depends on the whole column.
+            extents[:, 2], positions[:, 2] = np.hypot(extents[:, 2], depths - positions[:, 2]), depths
+        return Locations.at(positions, extents)
 
     def whitening(self, chosen: Array) -> Whitening | None:
         """Of the points that this mask marks. None if their errors are independent."""
@@ -116,20 +126,34 @@ class SeismicSet:
         own = survey.base is not None and self.data.change_operator is not None
         return self.data.change_operator if own else self.data.operator
 
-    def predict(self, times: Array, attributes: Arrays) -> list[Array]:
-        """Each survey in the data's own unit, from attributes of shape (times, cells) in SI units."""
-        data = self.data
+    def predict(self, times: Array, attributes: Arrays, gain: float | None = 1.0) -> list[Array]:
+        """Each survey in the data's own unit, from attributes of shape (times, cells) in SI units.
 
-        def at(time: np.datetime64) -> Arrays:
-            return {name: attributes[name][np.searchsorted(times, time)] for name in self.attributes}
-
-        def predicted(survey: Survey) -> Array:
-            if data.model is None:
-                return self.at_points(survey, times, attributes[data.attribute])
-            base = None if survey.base is None else at(survey.base)
-            return self._operator_of(survey) @ data.model.predict(self.grid, at(survey.time), base)
-
-        return [predicted(survey) / data.scale for survey in data.surveys]
+        `gain` is a member's estimate of an unknown scale. None stands for 1, and leaves out what the data's
+        noise adds to an RMS or an extreme.
+        """
+        data, model = self.data, self.data.model
+        factor = data.polarity / data.scale * (1.0 if gain is None else gain)
+        if model is None:
+            return [factor * self.at_points(s, times, attributes[data.attribute]) for s in data.surveys]
+        rocks = {
+            time: {name: attributes[name][np.searchsorted(times, time)] for name in self.attributes}
+            for survey in data.surveys
+            for time in times_of(survey)
+        }
+        if not isinstance(model, TraceModel):
+            pairs = ((rocks[s.time], None if s.base is None else rocks[s.base]) for s in data.surveys)
+            on_cells = [model.predict(self.grid, monitor, base) for monitor, base in pairs]
+        elif data.sampling:
+            traces = {time: model.traces(self.grid, rock) for time, rock in rocks.items()}
+            return data.sampling.predict(traces, factor, with_noise=gain is not None)
+        else:
+            # A base that several surveys share is computed once.
+            alone = {time: model.predict(self.grid, rock, None) for time, rock in rocks.items()}
+            on_cells = [alone[s.time] - (0 if s.base is None else alone[s.base]) for s in data.surveys]
+        return [
+            factor * (self._operator_of(s) @ each) for s, each in zip(data.surveys, on_cells, strict=True)
+        ]
 
 
 @dataclass(eq=False)

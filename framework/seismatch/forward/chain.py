@@ -12,7 +12,7 @@ from seismatch.data.randomness import stream
 from seismatch.data.sets import SeriesSet
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.attributes import cell_tables
-from seismatch.forward.theta import ResidualSetup
+from seismatch.forward.theta import ResidualSetup, ThetaGroup
 from seismatch.store.results import sample
 
 SAMPLED_POINTS = 2000
@@ -80,9 +80,10 @@ class ForwardChain:
             corrected[name] = physical[name] + correction
         for each in self.surveys:
             with self.blaming("observations", each.name, "seismic_model"):
-                predicted = each.source.predict(self.times, corrected)
+                gain = _gain(each, member)
+                predicted = each.source.predict(self.times, corrected, gain)
                 if any(map(self.setup.corrects, each.source.attributes)):
-                    pairs = zip(predicted, each.source.predict(self.times, physical), strict=True)
+                    pairs = zip(predicted, each.source.predict(self.times, physical, gain), strict=True)
                     prediction.corrections[each.name] = [(a - b).astype(np.float32) for a, b in pairs]
             with self.blaming("reduction"):
                 misfit += each.misfit(predicted)
@@ -150,8 +151,16 @@ class ForwardChain:
 
 
 def linear_surveys(surveys: Sequence[ReducedSurveys], attribute: str) -> list[ReducedSurveys]:
-    """Those that observe the attribute itself, through no seismic model."""
-    return [each for each in surveys if not each.source.data.model and attribute in each.source.attributes]
+    """Those that observe the attribute itself, through no seismic model and at a known scale."""
+    return [each for each in surveys if each.source.is_direct and attribute in each.source.attributes]
+
+
+def _gain(surveys: ReducedSurveys, member: Arrays) -> float:
+    """An unknown scale is 0 until the prior has set it up, so that it marks no member as an outlier."""
+    if not surveys.source.data.unknown_scale:
+        return 1.0
+    key = ThetaGroup.scale_of(surveys.name).key
+    return float(np.exp(member[key][0])) if key in member else 0.0
 
 
 def predicted_series(source: SeriesSet, result: Result) -> Array:

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from seismatch.api import Array, Arrays
 from seismatch.data.randomness import stream
 from seismatch.forward.chain import ForwardChain, linear_surveys
+from seismatch.forward.scales import set_up_scales
 from seismatch.forward.theta import ResidualSetup, ThetaGroup
 
 Tables = Callable[[int], dict[str, dict[str, Array]]]
@@ -55,4 +56,9 @@ def set_up_residual(
         for name, values in groups.items():
             group = ThetaGroup(attribute, name, name in chain.residual.held, name in chain.residual.scalable)
             theta[group] = np.asarray(values, float)
+
+    def attributes(member: int) -> Arrays:
+        return {name: table["predicted"] for name, table in tables(member).items()}
+
+    theta |= set_up_scales(chain.surveys, chain.times, members, attributes, seed)
     return ResidualSetup(fixed, tuple(theta)), {group.key: values for group, values in theta.items()}

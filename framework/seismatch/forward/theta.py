@@ -4,21 +4,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from seismatch.api import Array, Arrays
+from seismatch.store.study import SCALE
 
 
 @dataclass(frozen=True)
 class ThetaGroup:
     attribute: str
-    """The cell attribute that it corrects."""
+    """The cell attribute that it corrects. It is empty for a data set's unknown scale."""
     name: str
-    """The residual's own name for it."""
+    """The residual's own name for it, or the data set's."""
     held: bool
     scalable: bool = False
+
+    @classmethod
+    def scale_of(cls, data_set: str, held: bool = False) -> "ThetaGroup":
+        """The logarithm of a data set's unknown scale."""
+        return cls("", data_set, held)
 
     @property
     def key(self) -> str:
         """Its name among an ensemble's groups."""
-        return f"(residual) {self.attribute}/{self.name}"
+        return f"(residual) {self.attribute}/{self.name}" if self.attribute else SCALE + self.name
 
 
 @dataclass(frozen=True, eq=False)

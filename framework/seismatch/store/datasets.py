@@ -83,6 +83,14 @@ class SurveyData:
     variance: Array
     correction: Array | None = None
     correction_variance: Array | None = None
+    levels: Array | None = None
+    """If the points are samples of traces, each one's time or depth, in `axis_unit`."""
+    axis_unit: str = ""
+    cell_attributes: list[str] | None = None
+    """What its predictions are made from. Older studies lack this and the next two."""
+    seen_cells: Array | None = None
+    """Booleans on the grid: the cells that its points lie over."""
+    metres_per_map_unit: float | None = None
 
     @property
     def match(self) -> Match:

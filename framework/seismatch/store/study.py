@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Space = Literal["physical", "gaussian"]
 SCALARS = "(scalars)"
 """The name of the group that holds all scalars."""
+SCALE = "(scale) "
+"""With a data set's name, that of the group that holds the logarithm of its unknown scale."""
 PREDICTED = ("mean", "variance", "correction", "correction_variance")
 
 
@@ -178,6 +180,13 @@ class Study:
         return SurveyData(
             **{each.name: parts[each.name] for each in fields(SurveyData) if each.name in parts}
         )
+
+    def scale(self, name: str, iteration: int = -1) -> Array | None:
+        """Each member's factor from its prediction to a data set's values. None if the scale was known."""
+        self._entry("surveys", name)
+        if (group := f"group/{SCALE}{name}") not in self.record(iteration)["arrays"]:
+            return None
+        return np.exp(self._arrays(iteration, group)[group][:, 0])
 
     def data_set(self, name: str, iteration: int = -1) -> WellData | SurveyData:
         return (self.survey_data if name in self.survey_names else self.well_data)(name, iteration)

@@ -146,8 +146,14 @@ def _survey_entries(surveys: ReducedSurveys) -> tuple[dict[str, Any], dict[str, 
         "assimilated": [each.block.label for each in surveys.blocks],
         "coefficients": [len(each.reduced.errors) for each in surveys.blocks],
     }
+    grid, sampling = surveys.source.grid, data.sampling
+    about["cell_attributes"] = sorted(surveys.source.attributes)
+    about["metres_per_map_unit"] = grid.metres_per_map_unit or grid.metres_per_unit
+    about["axis_unit"] = sampling.axis_unit if sampling else ""
     kept, discarded, noise = surveys.split()
     return about, {
+        **({} if sampling is None or sampling.levels is None else {"levels": sampling.levels}),
+        "seen_cells": np.asarray(abs(data.operator).sum(axis=0)).ravel() > 0,
         "points": data.points,
         "values": np.where(surveys.masks, surveys.observed, np.nan),
         "errors": np.array(surveys.errors),

@@ -213,7 +213,7 @@ class Loop:
 
         setup, theta = set_up_residual(chain, members, tables, self._settings.seed)
         evaluator.chain = replace(chain, setup=setup)
-        if any(map(setup.corrects, chain.attributes)):
+        if theta or any(map(setup.corrects, chain.attributes)):
             prior = evaluator.predict(prior.members, {**prior.parameters, **theta})
             evaluator.require_enough(prior)
         return prior

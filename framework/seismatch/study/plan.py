@@ -8,7 +8,7 @@ from seismatch.api import Arrays, Fault, InputError, Model, Parameter, RockPhysi
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case, Choice
 from seismatch.case.registry import suggestion
-from seismatch.data.reading import read_data_set
+from seismatch.data.reading import check_direct_surveys, read_data_set
 from seismatch.data.sets import Data, SeismicSet, SeriesSet, mask_of
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.chain import ForwardChain
@@ -171,7 +171,8 @@ def _check_seismic(plan: Plan, faults: Faults) -> int:
                 if unknown and (states is not None or gives):
                     known = sorted({*gives, *(states or ())})
                     message = f"neither the rock physics nor the simulator gives {attribute}"
-                    raise InputError(f"{message}; they give {', '.join(known)}", setting="attribute")
+                    hint = ". An amplitude or a relative impedance needs a `seismic_model`" * each.is_direct
+                    raise InputError(f"{message}; they give {', '.join(known)}{hint}", setting="attribute")
             trial = _with_trial_values(each) if each.name in plan.pending else each
             blocks = ReducedSurveys(trial, case.component("reduction")).blocks
             coefficients += sum(len(block.reduced.errors) for block in blocks)
@@ -181,6 +182,8 @@ def _check_seismic(plan: Plan, faults: Faults) -> int:
         residual = case.component("residual")
         if states is not None:
             residual.check(frozenset({*states, "depth", "predicted", "observed"}))
+        if residual.needs_direct_surveys():
+            check_direct_surveys(plan.data.seismic)
         if residual.reads_observed() and any(any(each.withheld) for each in plan.data.seismic):
             raise InputError("it reads the observed values, so a withheld survey cannot be scored with it")
     return coefficients

@@ -140,7 +140,9 @@ class Amplitude(LayeredColumns):
         if not any(self.angles):
             return 1 - 2 / (1 + lower.prod(axis=0) / upper.prod(axis=0))
         upper, lower = upper[[0, 2, 1]], lower[[0, 2, 1]]
-        return np.mean([reflection.zoeppritz(upper, lower, angle) for angle in np.radians(self.angles)], axis=0)
+        return np.mean(
+            [reflection.zoeppritz(upper, lower, angle) for angle in np.radians(self.angles)], axis=0
+        )
 
 
 class RelativeImpedance(LayeredColumns):

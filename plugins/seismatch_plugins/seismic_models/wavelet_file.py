@@ -17,6 +17,7 @@ FREQUENCIES = (3.0, 250.0)
 def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Pulse:
     """`interval` and `zero` are the case's, in ms. Raises ValueError."""
     rows = _numbers(path)
+    times: Array
     if rows.shape[1] == 2:
         times = rows[:, 0] * (1.0 if np.ptp(rows[:, 0]) >= SHORTEST_IN_MS else 1000.0)
     elif interval is None:
@@ -33,14 +34,14 @@ def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Puls
     if zero is None and not times[0] < 0 < times[-1]:
         peak = times[np.abs(rows[:, -1]).argmax()]
         raise ValueError(
-            f"{path.name} runs from {times[0]:g} to {times[-1]:g} ms, so say where the reflection lies in it. "
-            f"A zero-phase wavelet needs `wavelet_zero: {peak:g}`, and a causal one `wavelet_zero: {times[0]:g}`"
+            f"{path.name} runs from {times[0]:g} to {times[-1]:g} ms, so say where the reflection lies in "
+            f"it: `wavelet_zero: {peak:g}` if it is zero-phase, and `wavelet_zero: {times[0]:g}` if causal"
         )
     if zero is not None and not times[0] <= zero <= times[-1]:
         raise ValueError(f"`wavelet_zero` must lie within {path.name}, from {times[0]:g} to {times[-1]:g} ms")
     pulse = sampled_wavelet((even - (zero or 0.0)) / 1000, rows[:, -1])
     if not FREQUENCIES[0] <= pulse.frequency <= FREQUENCIES[1]:
-        found = f"with steps of {step:g} ms, the wavelet in {path.name} has a frequency of {pulse.frequency:.3g} Hz"
+        found = f"with steps of {step:g} ms, {path.name} has a frequency of {pulse.frequency:.3g} Hz"
         raise ValueError(f"{found}, which is not seismic. Its times must be in ms or in s")
     return pulse
 
@@ -55,10 +56,11 @@ def _numbers(path: Path) -> Array:
         raise ValueError(f"{path.name} is not UTF-8 text: export the wavelet as text") from None
     rows = {}
     for number, line in enumerate(lines, 1):
+        line = re.sub(r'"([^"]*)"', lambda quoted: quoted[1].replace(",", "."), line)
         # Commas are decimal marks where something else separates the columns.
         if re.fullmatch(r"[^,;\s]+(,\d[^,;\s]*)?[;\s]+[^,;\s]+(,\d[^,;\s]*)?;*", line.strip()):
             line = line.replace(",", ".")
-        words = [word for word in re.split(r"[\s,;]+", line.replace('"', "")) if word]
+        words = [word for word in re.split(r"[\s,;]+", line) if word]
         if words and all(map(NUMBER.fullmatch, words)):
             rows[number] = [float(word) for word in words]
     if not FEWEST_SAMPLES <= len(rows) <= MOST_SAMPLES:
@@ -66,5 +68,7 @@ def _numbers(path: Path) -> Array:
         raise ValueError(f"a wavelet has {limits}, and {path.name} has {len(rows):,}")
     width = len(rows[max(rows)])
     if odd := [number for number, row in rows.items() if len(row) != width or width > 2]:
-        raise ValueError(f"{path.name}:{odd[0]} must hold a time and an amplitude, as every line of numbers must")
+        raise ValueError(
+            f"{path.name}:{odd[0]} must hold a time and an amplitude, as every line of numbers must"
+        )
     return np.array(list(rows.values()))

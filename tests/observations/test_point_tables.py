@@ -1,0 +1,140 @@
+"""Maps as tables of points, relative changes and time shifts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from seismatch.api import ColumnMap, Grid, InputError, Model
+from synthetic_traces import without
+
+TURN = np.array([[0.8, 0.6], [-0.6, 0.8]])
+ORIGIN = np.array([456_000.0, 6_780_000.0])
+BOX = without(Grid.regular((6, 5, 2), (100, 40, 10), top=2000), np.s_[:, 2, 3])
+GRID = replace(BOX, centres=np.column_stack([ORIGIN + BOX.centres[:, :2] @ TURN, BOX.centres[:, 2]]))
+CENTRES = GRID.centres[:29, :2]
+SHIFTS = np.random.default_rng(0).normal(0, 1, 29).round(4)
+
+
+def lines(header="x,y,value,error", form="{:.2f},{:.2f},{},0.25", positions=CENTRES, values=SHIFTS):
+    return [header, *(form.format(*xy, value) for xy, value in zip(positions, values, strict=True))]
+
+
+@pytest.fixture
+def shifts(reader, tmp_path):
+    def read(rows, survey=None, grid=GRID, **settings):
+        (tmp_path / "map.csv").write_text("\n".join(rows), encoding="utf-8")
+        surveys = [{"date": "2003-01-01", "base": "2001-01-01", "file": "map.csv"} | (survey or {})]
+        stated = {"attribute": "time_shift", "unit": "ms", "sign": "monitor_minus_base", "surveys": surveys}
+        return reader("seismic", **stated | settings).read(Model(grid), synthetic=False)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lines(),
+        lines("X_UTME,Y_UTMN,OBS,OBS_ERROR,REGION", "{:.2f},{:.2f},{},0.25,1"),
+        [row.replace(".", ",") for row in lines("X;Y;Value;Error", "{:.2f};{:.2f};{};0.25")],
+        [
+            "\ufeffTime shifts",
+            "",
+            *lines("Easting (m)\tNorthing (m)\tvalue (ms)\tstd", "{}\t{}\t{}\t0.25"),
+            "",
+        ],
+        lines("x (ft),y (ft),value,error", positions=CENTRES / 0.3048),
+        lines(positions=CENTRES[::-1], values=SHIFTS[::-1]) + lines()[1:3],
+    ],
+)
+def test_a_table_gives_the_same_map_however_it_is_saved(shifts, rows):
+    data = shifts(rows)
+    np.testing.assert_allclose(data.surveys[0].values, SHIFTS)
+    np.testing.assert_allclose(data.surveys[0].errors, 0.25)
+    assert data.points.shape == (1, 5, 6) and data.scale == 1e-3 and not data.set_aside
+
+
+def test_each_point_counts_in_the_column_that_it_lies_in():
+    local = np.random.default_rng(1).uniform((-100, -50), (700, 250), (5000, 2))
+    i, j = np.floor(local / (100, 40)).astype(int).T + 2
+    numbers = np.pad(BOX.box(np.arange(BOX.size), fill=-1)[0], 2, constant_values=-1)
+    clear = (np.abs(local / (100, 40) - np.round(local / (100, 40))) > 0.002).all(axis=1)
+    found = ColumnMap.of(GRID).containing(ORIGIN + local @ TURN)
+    np.testing.assert_array_equal(found[clear], numbers[j, i][clear])
+
+
+def test_sparse_points_stay_sparse_and_dense_ones_are_averaged(shifts):
+    positions = [CENTRES[0], CENTRES[7] + 5, CENTRES[7] - 5, ORIGIN - 500, CENTRES[9], CENTRES[11]]
+    data = shifts(lines(positions=positions, values=[1, 2, 3, 4, "", -999.25]))
+    values = data.surveys[0].values
+    assert np.flatnonzero(np.isfinite(values)).tolist() == [0, 7]
+    assert values[[0, 7]] == pytest.approx([1, 2.5]) and data.surveys[0].errors[7] == pytest.approx(0.25)
+    said = " ".join(fault.message for fault in data.set_aside)
+    assert "2 of 6 points have no value" in said and "1 of 4 points lie outside" in said
+
+
+def test_errors_come_from_the_table_and_then_from_the_case(shifts):
+    rows = lines()
+    rows[1] = rows[1].removesuffix("0.25")
+    assert shifts(rows, error=2).surveys[0].errors[:2] == pytest.approx([2, 0.25])
+    with pytest.raises(InputError, match="some points have no error"):
+        shifts(rows)
+    bare = lines("x,y,value", "{},{},{}")
+    assert shifts(bare).surveys[0].errors is None
+    np.testing.assert_allclose(shifts(bare, sign="base_minus_monitor").surveys[0].values, -SHIFTS)
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "message"),
+    [
+        (lines(positions=CENTRES + 9000), {}, "lies outside the grid"),
+        (lines(positions=CENTRES[:, ::-1]), {}, "x and y seem to be swapped"),
+        (lines(positions=CENTRES / 0.3048), {}, "set `map_unit: ft`"),
+        (lines("x,y,value (s),error"), {}, "this table is in s, and the data set in ms"),
+        (lines("x,y,value,variance"), {}, "may bear on the errors"),
+        (lines("x,y,amplitude,error"), {}, "found no column value"),
+        (lines(form="{},{},{},0"), {}, r"map.csv:2: the error of this point must be above 0"),
+        (lines(form="{},{},{}x,1"), {}, r"map.csv:2: the value .* is not a number"),
+        (lines() + lines(values=-SHIFTS)[1:], {}, "has two values"),
+        (lines(), {"unit": None}, "time_shift needs its `unit`"),
+        (lines(), {"unit": "s"}, "would fit the unit ms"),
+        (lines(), {"attribute": "impedance", "unit": "%"}, "say which layers"),
+    ],
+)
+def test_a_doubtful_table_is_refused(shifts, rows, settings, message):
+    with pytest.raises(InputError, match=message):
+        shifts(rows, **settings)
+
+
+def test_a_relative_change_is_in_percent(shifts):
+    rows = lines("x,y,value (%),error (%)")
+    data = shifts(rows, attribute="vp_vs", unit="%", map_layers=[1, 2])
+    assert data.scale == 0.01 and data.surveys[0].errors == pytest.approx(0.25)
+    with pytest.raises(InputError, match="cannot be a change in impedance"):
+        shifts(lines(values=1e5 * SHIFTS), attribute="impedance", unit="%", map_layers=[1, 2])
+
+
+def test_erts_seismic_observation(shifts, reader, tmp_path):
+    (tmp_path / "top--2003.csv").write_text("\n".join(lines("X_UTME,Y_UTMN,OBS,OBS_ERROR")))
+    (tmp_path / "top--2005.csv").write_text(
+        "\n".join(lines("X_UTME,Y_UTMN,OBS,OBS_ERROR", values=2 * SHIFTS))
+    )
+    outline = ORIGIN + np.array([(0, 0), (600, 0), (600, 40), (0, 40), (0, 0)]) @ TURN
+    (tmp_path / "row.pol").write_text("".join(f"{x} {y} 0\n" for x, y in outline) + "999.0 999.0 999.0\n")
+    (tmp_path / "obs.txt").write_text(
+        "SUMMARY_OBSERVATION a { KEY=FOPR; DATE=2002-01-01; VALUE=1; ERROR=1; };\n"
+        "SEISMIC_OBSERVATION ROW { OBS_FILE = top--2003.csv; BOUNDARY = row.pol; };\n"
+        "SEISMIC_OBSERVATION ALL { OBS_FILE = top--*.csv; };\n"
+    )
+
+    def named(name):
+        return {"file": "obs.txt", "ert_observation": name}
+
+    np.testing.assert_allclose(shifts([], named("top--2005")).surveys[0].values, 2 * SHIFTS)
+    row = shifts([], named("row")).surveys[0].values
+    np.testing.assert_allclose(row, np.where(np.arange(29) < 6, SHIFTS, np.nan))
+    files = reader("seismic", surveys=[{"date": "2003-01-01"} | named("ROW")]).files()
+    assert [path.name for path in files] == ["obs.txt", "top--2003.csv", "row.pol"]
+    for name, message in {"ALL": "stands for several maps", "NONE": "There are: ROW, top--2003, ALL"}.items():
+        with pytest.raises(InputError, match=message):
+            shifts([], named(name))

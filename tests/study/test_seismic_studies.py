@@ -1,0 +1,138 @@
+"""Whole studies through seismic models, on a toy whose truth is known."""
+
+import numpy as np
+import pytest
+
+import seismatch
+import toy_cases as toys
+from seismatch.api import Grid, InputError, Model
+from synthetic_traces import SHALE
+
+DIFFERENCES = [{"date": str(date), "base": str(toys.DATES[0])} for date in toys.DATES[1:]]
+AMPLITUDE = {
+    "use": "seismic",
+    "attribute": "amplitude",
+    "seismic_model": {"angles": [15], "frequency": 30, "above": SHALE},
+    "time_unit": "ms",
+    "window": {"top": {"layer": 1, "shift": -10}, "base": {"layer": 1, "shift": -2}, "statistic": "mean"},
+    "error": 0.001,
+    "surveys": DIFFERENCES,
+}
+
+
+class ThickSweep(toys.Sweep):
+    def describe(self):
+        return Model(Grid.regular((12, 12, 1), (50, 50, 15), top=2000.0), states=super().describe().states)
+
+
+def case_of(data, **changes):
+    case = toys.seismic_case() | {"simulator": ThickSweep(), "observations": {"seismic": data}}
+    return case | {"rock_physics": "soft_sand", "updater": {"max_iterations": 4}} | changes
+
+
+@pytest.fixture(scope="module")
+def twin(tmp_path_factory):
+    return seismatch.run(case_of(AMPLITUDE | {"scale": 1}, residual="none"), tmp_path_factory.mktemp("twin"))
+
+
+def delivered(twin, folder, factor, **settings):
+    """The twin's data as tables of points, at another scale."""
+    data, surveys = twin.survey_data("seismic"), []
+    for number, (survey, values) in enumerate(zip(DIFFERENCES, data.observed, strict=True)):
+        rows = np.column_stack([twin.grid.centres[:, :2], factor * values, abs(factor) * data.error[number]])
+        np.savetxt(path := folder / f"{number}.csv", rows, "%.8e", ",", header="x,y,value,error", comments="")
+        surveys.append(survey | {"file": str(path)})
+    stated = {"surveys": surveys, "error": None, "sign": "monitor_minus_base", "polarity": "increase_is_peak"}
+    return case_of(AMPLITUDE | stated | settings, twin=None, residual="none")
+
+
+def error_of(study, twin, iteration=-1):
+    return np.sqrt(np.mean((study.field("PORO", iteration).mean(axis=0) - twin.truth("PORO")) ** 2))
+
+
+def test_an_unknown_scale_is_estimated_and_does_not_shape_the_result(twin, tmp_path):
+    large, small = (seismatch.run(delivered(twin, tmp_path, f), tmp_path / str(f)) for f in (4e4, 1e-3))
+    assert twin.scale("seismic") is None
+    assert np.median(large.scale("seismic")) == pytest.approx(4e4, rel=0.1)
+    assert large.scale("seismic").std() < large.scale("seismic", 0).std() / 2
+    assert error_of(large, twin) < 0.8 * error_of(large, twin, 0)
+    np.testing.assert_allclose(large.scale("seismic") / 4e4, small.scale("seismic") / 1e-3, rtol=0.01)
+    np.testing.assert_allclose(large.field("PORO"), small.field("PORO"), atol=0.003)
+
+
+def test_a_study_with_an_unknown_scale_resumes(twin, tmp_path):
+    case = delivered(twin, tmp_path, 300) | {"residual": "kernel"}
+    seismatch.run(case, tmp_path / "resumed", updater={"max_iterations": 1})
+    resumed, whole = (
+        seismatch.run(case, tmp_path / name, updater={"max_iterations": 2}) for name in ("resumed", "whole")
+    )
+    np.testing.assert_array_equal(resumed.scale("seismic"), whole.scale("seismic"))
+
+
+def test_the_wrong_polarity_stops_the_study_after_the_prior(twin, tmp_path):
+    with pytest.raises(InputError, match=r"run against the prior's prediction.*`polarity`"):
+        seismatch.run(delivered(twin, tmp_path, -300), tmp_path / "wrong")
+    right = seismatch.run(delivered(twin, tmp_path, -300, polarity="increase_is_trough"), tmp_path / "right")
+    assert np.median(right.scale("seismic")) == pytest.approx(300, rel=0.1)
+
+
+def test_withheld_surveys_do_not_shape_the_scale(twin, tmp_path):
+    case, scales = delivered(twin, tmp_path, 300, withhold={"dates": [str(toys.DATES[2])]}), []
+    for name in ("first", "second"):
+        study = seismatch.run(case, tmp_path / name, updater={"max_iterations": 1})
+        scales.append(study.scale("seismic"))
+        (tmp_path / "1.csv").write_text((tmp_path / "0.csv").read_text())
+    np.testing.assert_array_equal(*scales)
+
+
+def test_the_residual_corrects_cells_through_amplitudes_and_withheld_surveys_score_it(tmp_path):
+    data = AMPLITUDE | {"scale": 1, "withhold": {"dates": [str(toys.DATES[2])]}}
+    case = case_of(data, rock_physics={"use": "soft_sand", "mixing": "patchy"}, ensemble_size=40)
+    learned, plain = (seismatch.run(case, tmp_path / name, residual=name) for name in ("kernel", "none"))
+    scores = [study.summary["iterations"][-1]["withheld"]["seismic"] for study in (learned, plain)]
+    print(scores, learned.summary["iterations"])
+    assert learned.correction_curves().keys() == {"vp", "vs", "density"}
+    assert scores[0] < 0.8 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
+
+
+def test_relative_changes_and_time_shifts_are_what_their_names_say(tmp_path):
+    absolute = {"use": "seismic", "error": 1e-6, "surveys": [{"date": str(date)} for date in toys.DATES]}
+    change = absolute | {"surveys": DIFFERENCES}
+    observations = {
+        "vp": absolute | {"attribute": "vp"},
+        "impedance": absolute,
+        "percent": change | {"unit": "%"},
+        "shift": change | {"attribute": "time_shift", "unit": "ms"},
+    }
+    twin = {"data": list(observations), "rock_physics": "soft_sand"}
+    case = case_of(
+        {}, observations=observations, twin=twin, ensemble_size=10, reduction="none", residual="none"
+    )
+    study = seismatch.run(case, tmp_path, updater={"use": "es_mda", "steps": 1}, localization="none")
+    vp, impedance, percent, shift = (study.survey_data(name).observed for name in observations)
+    np.testing.assert_allclose(percent, 100 * (impedance[1:] - impedance[0]) / impedance[0], atol=1e-5)
+    np.testing.assert_allclose(shift, 1000 * 2 * 15 * (1 / vp[1:] - 1 / vp[0]), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("data", "changes", "message"),
+    [
+        (AMPLITUDE, {"residual": "offset"}, "only through a seismic model"),
+        (AMPLITUDE, {"residual": {"use": "kernel", "form": "published"}}, "only through a seismic model"),
+        (AMPLITUDE, {"residual": {"use": "kernel", "inputs": ["observed"]}}, "only through a seismic model"),
+        (AMPLITUDE | {"seismic_model": "time_shift"}, {}, "a window is taken from traces"),
+        (
+            AMPLITUDE | {"seismic_model": None, "window": None, "time_unit": None},
+            {},
+            "needs a `seismic_model`",
+        ),
+        (
+            {"use": "seismic", "unit": "%", "error": 1, "surveys": [{"date": "2020-01-01"}]},
+            {},
+            "needs a `base`",
+        ),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_run(data, changes, message):
+    with pytest.raises(InputError, match=message):
+        seismatch.check(case_of(data, **changes))
