@@ -76,7 +76,7 @@ def test_in_depth_a_cell_has_the_mean_of_its_own_times():
 
 @pytest.mark.parametrize("frequency", [20, 35])
 def test_a_wedge_tunes_where_theory_says(frequency):
-    """At a two-way thickness of √6 / 2πf, to 1 + 2 exp(−3/2) times one reflection (Kallweit and Wood 1982)."""
+    """At √6 / 2πf of two-way time, to 1 + 2 exp(−3/2) times one reflection (Kallweit and Wood 1982)."""
     thickness, box = np.linspace(0.1, 60, 600), Grid.regular((600, 1, 1))
     wedge = Grid(box.active, np.column_stack([box.centres[:, :2], 2000 + thickness / 2]), thickness)
     rock = {"vp": np.full(600, 3000.0), "density": np.full(600, 2500.0)}

@@ -15,7 +15,7 @@ from seismatch_adapters.observations.maps import MAP_FORMATS
 from seismatch_adapters.observations.point_tables import TABLE_SUFFIXES, read_points
 from seismatch_adapters.observations.seismic_layout import SeismicLayout, lay_out
 from seismatch_adapters.observations.seismic_settings import SeismicSettings, SurveyFile
-from seismatch_adapters.observations.units import Quantity, quantity_of
+from seismatch_adapters.observations.units import RELATIVE_CHANGE, Quantity, quantity_of
 from seismatch_adapters.observations.windowed_cubes import WindowedCubes
 
 
@@ -69,6 +69,9 @@ class Seismic(SeismicSettings):
     def _unit(self, synthetic: bool) -> tuple[str, float | None, Quantity | None]:
         """Its name, its size in SI units or None if that is unknown, and the values that are credible."""
         quantity = quantity_of(self.attribute, self.unit, self.seismic_model is not None)
+        if quantity is RELATIVE_CHANGE and any(entry.base is None for entry in self.surveys):
+            message = f"{self.attribute} has no unit % except in a difference, so each survey needs a `base`"
+            raise InputError(message, setting="unit")
         if self.scale is not None:
             return self.unit or "", None if self.scale == "unknown" else 1 / self.scale, None
         if self.is_trace and not (self.unit and quantity):
