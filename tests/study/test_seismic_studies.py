@@ -13,7 +13,7 @@ ES_MDA = {"use": "es_mda", "steps": 4}
 AMPLITUDE = {
     "use": "seismic",
     "attribute": "amplitude",
-    "seismic_model": {"angles": [15], "frequency": 30, "above": SHALE},
+    "seismic_model": {"use": "amplitude", "angles": [15], "frequency": 30, "above": SHALE},
     "time_unit": "ms",
     "window": {"top": {"layer": 1, "shift": -10}, "base": {"layer": 1, "shift": -2}, "statistic": "mean"},
     "error": 0.001,

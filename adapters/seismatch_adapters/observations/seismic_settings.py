@@ -104,9 +104,7 @@ class SeismicSettings(ObservationReader):
     def _implied_seismic_model(cls, written: Any) -> Any:
         if not isinstance(written, Mapping):
             return written
-        attribute, model = written.get("attribute", "impedance"), written.get("seismic_model")
-        if isinstance(model, Mapping) and attribute in (*TRACE_ATTRIBUTES, "time_shift"):
-            return {**written, "seismic_model": {"use": attribute, **model}}
+        attribute = written.get("attribute", "impedance")
         if "seismic_model" in written or not isinstance(attribute, str):
             return written
         if attribute == "time_shift":

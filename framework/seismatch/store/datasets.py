@@ -87,9 +87,9 @@ class SurveyData:
     """If the points are samples of traces, each one's time or depth, in `axis_unit`."""
     axis_unit: str = ""
     cell_attributes: list[str] | None = None
-    """What its predictions are made from. Older studies lack this and the next two."""
+    """What its predictions are made from, if it has a seismic model or an unknown scale."""
     seen_cells: Array | None = None
-    """Booleans on the grid: the cells that its points lie over."""
+    """Booleans on the grid: the cells that its points lie over. Older studies lack this and the next."""
     metres_per_map_unit: float | None = None
 
     @property

@@ -147,7 +147,7 @@ def _survey_entries(surveys: ReducedSurveys) -> tuple[dict[str, Any], dict[str, 
         "coefficients": [len(each.reduced.errors) for each in surveys.blocks],
     }
     grid, sampling = surveys.source.grid, data.sampling
-    about["cell_attributes"] = sorted(surveys.source.attributes)
+    about["cell_attributes"] = None if surveys.source.is_direct else sorted(surveys.source.attributes)
     about["metres_per_map_unit"] = grid.metres_per_map_unit or grid.metres_per_unit
     about["axis_unit"] = sampling.axis_unit if sampling else ""
     kept, discarded, noise = surveys.split()
