@@ -114,12 +114,12 @@ def test_a_narrow_prior_is_widened(tmp_path, prior):
 
 def test_a_change_of_the_wrong_sign_names_sign_and_rock_physics(tmp_path):
     run = tank(tmp_path, simulator={"use": "tank", "shape": [4, 4, 1]}, reduction="none", localization="none")
-    run(out="twin")
+    run("observations.seismic.error=1e4", out="twin")
     observed = seismatch.Study(tmp_path / "twin").survey_data("seismic").observed
-    assert (observed[2] - observed[0]).min() > 0
+    assert np.median(observed[2] - observed[0]) > 1e5
     np.save(tmp_path / "change.npy", observed[0] - observed[2])
     survey = f"{{date: {SURVEYS[2]}, base: {SURVEYS[0]}, file: change.npy}}"
-    data = f"{{use: seismic, unit: kg/m2/s, error: 1.5e5, sign: monitor_minus_base, surveys: [{survey}]}}"
+    data = f"{{use: seismic, unit: kg/m2/s, error: 1.4e4, sign: monitor_minus_base, surveys: [{survey}]}}"
     said = run("twin=null", f"observations={{seismic: {data}}}")
     assert "too narrow" not in said
     assert "verdict: fitted" in follow(said, "prior does not cover the data", "sign", "rock physics")[0]
