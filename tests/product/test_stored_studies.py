@@ -1,11 +1,15 @@
 """Studies that releases have stored. They must open for ever, so these values never change."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import seismatch
+from running.harness import contents
+from running.project import command
+from seismatch.analysis.findings import gather
 from support import cli
 
 
@@ -52,3 +56,53 @@ def test_a_later_format_is_refused_by_name(stored):
     manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 99'))
     with pytest.raises(seismatch.InputError, match="format 99, from a later seismatch"):
         seismatch.Study(stored)
+
+
+@pytest.fixture
+def with_case(tmp_path, monkeypatch):
+    """`case` and its `study`, made in format 1 with `variant=adaptive`, an updater that is gone."""
+    shutil.unpack_archive(Path(__file__).parent / "stored/format-1-with-case.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    before = contents("study")
+    yield
+    assert contents("study") == before
+
+
+def test_format_1_forecasts_and_exports_although_its_updater_is_gone(with_case):
+    said = command("forecast", "study", "--set", "simulator.days=6", "--out", "forecast").text
+    assert "Y on 2001-01-06: P10 0.314, P50 0.965, P90 1.25" in said
+    assert command("export", "study", "--deck", "deck", "--member", 1).status == 0
+    assert float(Path("deck/A").read_text()) == seismatch.Study("study").scalars()["A"][1]
+
+
+def test_format_1_is_scored_without_the_data_that_it_set_aside(with_case):
+    old = seismatch.Study("study")
+    wells = old.series("y")
+    assert wells.set_aside.values.tolist() == [False, False, True, False]
+    score = float((((wells.predicted - wells.observed) / wells.error) ** 2)[:, 3].mean())
+    assert gather(old, 2).data[0].withheld[-1] == pytest.approx(score)
+    new = seismatch.run("case", "new", report=False)
+    assert seismatch.compare(old, new, out="pair")["withheld score: y"]["study"] == pytest.approx(score)
+    assert "--reuse" in seismatch.write_report(old, "report.html").read_text()
+
+
+def test_format_1_is_not_resumed_and_gives_its_runs_while_they_hold(with_case):
+    status, said = command("run", "case", "--out", "study", "--set", "updater.max_iterations=3")
+    assert (status, "must not mix" in said, "--reuse" in said) == (2, True, True)
+    assert seismatch.run("case", "new", reuse="study", report=False).summary["reused"] >= 8
+    # Format 1 knew nothing of this module.
+    Path("case/physics.py").write_text("FACTOR = 1.5\n")
+    assert seismatch.run("case", "edited", reuse="study", report=False).summary["reused"] == 0
+    assert "other values of Y" in command("forecast", "study", "--set", "simulator.days=6", "--out", "f").text
+
+
+def test_the_command_that_finished_format_1_leaves_it_as_it_is(with_case):
+    study = shutil.copytree("study", Path("plain"))
+    manifest = json.loads((study / "study.json").read_text())
+    del manifest["case"]["variant"], manifest["case"]["updater"]["form"]
+    (study / "study.json").write_text(json.dumps(manifest))
+    before = contents(study)
+    assert seismatch.run("case", study, report=False).summary["status"] == "finished"
+    assert contents(study) == before
+    (study / "iterations/1/ensemble.nc").unlink()
+    assert "--reuse" in command("run", "case", "--out", study).text

@@ -112,14 +112,15 @@ class Loop:
         evaluator, data = self._start()
         self._evaluator = evaluator
         self._restore_runs()
-        prior = self._stored_prior(evaluator) if self._records else self._new_prior(evaluator, data)
+        if not self._records:
+            self._new_prior(evaluator, data)
+        prior = self._stored_prior(evaluator)
         problem, updater = self._problem(evaluator, prior), self._case.component("updater")
-        ensemble = problem.ensemble(len(self._records) - 1)
         while True:
             done = len(self._records) - 1
+            # Always as stored, so that a resumed step gets the same types, order in memory and bits.
+            ensemble, state = problem.ensemble(done), self._study.updater_state(done)
             evaluator.begin_step(ensemble, done + 1)
-            # Always as stored, so that a resumed step gets the same types and bits.
-            state: State = self._study.updater_state(done)
             with self._case.blaming("updater"):
                 step = updater.step(problem, ensemble, state, done)
                 if not isinstance(step, Step):
@@ -127,9 +128,10 @@ class Loop:
                         updater, updater.continuation(problem, ensemble, state, done)
                     )
                     return str(step)
-                ensemble, state = step.ensemble, _numeric(step.state)
-            evaluator.require_enough(ensemble)
-            self._accept(evaluator, ensemble, state, {})
+                left = _numeric(step.state)
+            evaluator.require_enough(step.ensemble)
+            self._accept(evaluator, step.ensemble, left, {})
+            del step
 
     def _restore_runs(self) -> None:
         """Makes those of the accepted ensembles again that are lost."""
@@ -170,7 +172,7 @@ class Loop:
         }
         return self._study.accepted(0)
 
-    def _new_prior(self, evaluator: Evaluator, data: Data) -> Ensemble:
+    def _new_prior(self, evaluator: Evaluator, data: Data) -> None:
         everyone = range(self._settings.ensemble_size)
         prior = evaluator.predict(everyone, self._space.draw_ensemble(self._settings.seed, everyone))
         prior = self._with_residual(evaluator, prior)
@@ -200,7 +202,6 @@ class Loop:
             "theta": [asdict(group) for group in chain.setup.groups],
         }
         self._accept(evaluator, prior, {}, about)
-        return prior
 
     def _with_residual(self, evaluator: Evaluator, prior: Ensemble) -> Ensemble:
         """The prior with θ among its groups, and the correction in its misfit."""
