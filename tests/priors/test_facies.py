@@ -94,6 +94,16 @@ def test_properties_vary_within_a_facies_and_only_they_reach_the_simulator(membe
     assert JointPrior(space, 0).groups == set(space.sizes)
 
 
+def test_facies_may_be_named_by_codes(members, grid):
+    coded = {
+        "proportions": {0: 0.5, 4: 0.2, 7: 0.3},
+        "rule": [[0, 4], 7],
+        "properties": {"CODE": {0: 0, 4: 4, 7: 7}},
+    }
+    found, _ = members(grid, 5, F=PLURI | coded)
+    assert np.array_equal(found["CODE"], np.array([np.nan, 0, 4, 7])[found["F"].astype(int)])
+
+
 def test_the_prior_conforms():
     testing.check_prior(Plurigaussian(**{key: PLURI[key] for key in PLURI.keys() - {"use"}}), members=500)
 

@@ -84,6 +84,13 @@ def test_a_field_whose_facies_overlap_follows_a_later_one_that_shows_them(space_
     assert found["A"][found["B"] > 1.5].mean() - found["A"][found["B"] < 1.5].mean() > 2.5
 
 
+def test_a_rare_facies_is_found_in_few_files(space_of):
+    rng = np.random.default_rng(0)
+    sand, noise = rng.random((20, 300)) < 0.05, 0.015 * rng.standard_normal((2, 20, 300))
+    found = anywhere(space_of(A=0.2 * sand + noise[0], B=0.2 * sand + noise[1]), 20)
+    assert np.mean((found["A"] > 0.1) != (found["B"] > 0.1)) < 0.002
+
+
 def test_three_facies_are_found_and_numbered_alike_in_all_cells(space_of):
     rng = np.random.default_rng(0)
     facies = np.digitize(rng.standard_normal((50, 200)) + np.linspace(-4, 4, 200), (-1, 1))

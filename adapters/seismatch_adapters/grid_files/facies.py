@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
+from pydantic import ConfigDict, Discriminator, Field, PositiveInt, Tag, model_validator
 
 from seismatch.api import (
     Array,
@@ -78,6 +78,9 @@ class FaciesProperty(DerivedParameter):
 
 
 class FaciesPrior(Prior):
+    # Facies are often known by their codes.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     proportions: Annotated[dict[str, Proportion], Field(min_length=2, max_length=MOST_FACIES)]
     """Each facies' share of the cells: a number, a list with a number for each covered layer, or a file of
     cell values. They add up to 1. The facies are numbered from 1 in this order."""
@@ -232,8 +235,7 @@ class Plurigaussian(FaciesPrior):
 
     @model_validator(mode="after")
     def _rule_fits(self) -> Self:
-        named = list(facies_of(self.rule))
-        if not all(isinstance(each, str) for each in named) or sorted(named) != sorted(self.proportions):
+        if sorted(facies_of(self.rule)) != sorted(self.proportions):
             raise ValueError(f"the rule must name each of {', '.join(self.proportions)} once")
         if not _divides(self.rule):
             raise ValueError("each list in the rule needs two entries or more")

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from seismatch.api import Array, Arrays, InputError, Parameter
 from seismatch_adapters.grid_files.normal_scores import NormalScores
-from seismatch_adapters.grid_files.stored_facies import facies_in, mixed_cells, within_facies
+from seismatch_adapters.grid_files.stored_facies import facies_in, merged, within_facies
 
 
 @dataclass(eq=False, kw_only=True)
@@ -53,8 +53,8 @@ class StoredFacies(StoredField):
 
     simulated: bool = False
 
-    def adopt(self, facies: Array, source: StoredField, ijk: Array) -> None:
-        self.table, self.numbers = NormalScores.of(facies, ijk, False), source.numbers
+    def adopt(self, facies: Array, numbers: list[int], ijk: Array) -> None:
+        self.table, self.numbers = NormalScores.of(facies, ijk, False), numbers[: len(facies)]
         self.facies_names = {number: f"facies {number}" for number in range(1, facies.max() + 1)}
 
 
@@ -66,10 +66,10 @@ def joined(new: StoredField, partners: list[StoredField], ijk: Array) -> list[St
         facies = next((each for each in known if np.isin(new.cells, each.cells).all()), None)
         if facies is None:
             facies = StoredFacies(name=f"{new.name}_FACIES", cells=new.cells, table=new.table, numbers=[])
-            facies.adopt(found, new, ijk)
+            facies.adopt(found, new.numbers, ijk)
             added.append(facies)
-        elif facies.size == new.size and mixed_cells(found) > mixed_cells(facies.table.values):
-            facies.adopt(found, new, ijk)
+        elif facies.size == new.size:
+            facies.adopt(merged(facies.table.values, found), max(new.numbers, facies.numbers, key=len), ijk)
     fields = partners + added
     for each in fields:
         each.true_row = min(len(other.numbers) for other in fields) - 1

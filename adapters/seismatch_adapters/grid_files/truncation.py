@@ -30,7 +30,7 @@ class Truncation:
         shares = np.cumsum([sum(proportions[name] for name in facies_of([each])) for each in rule], axis=0)
         thresholds = ndtri(shares[:-1] / np.where(shares[-1] > 0, shares[-1], 1))
         entries = [
-            list(proportions).index(each) + 1 if isinstance(each, str) else cls.of(each, proportions)
+            cls.of(each, proportions) if isinstance(each, list) else list(proportions).index(str(each)) + 1
             for each in rule
         ]
         return cls(thresholds, entries)
@@ -41,9 +41,9 @@ class Truncation:
         return np.select([chosen == number for number in range(len(options))], options)
 
 
-def facies_of(rule: Sequence[Any]) -> Iterator[Any]:
+def facies_of(rule: Sequence[Any]) -> Iterator[str]:
     for each in rule:
-        yield from facies_of(each) if isinstance(each, list) else [each]
+        yield from facies_of(each) if isinstance(each, list) else [str(each)]
 
 
 def depth_of(rule: Sequence[Any]) -> int:
