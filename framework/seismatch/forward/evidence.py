@@ -52,10 +52,11 @@ def set_up_residual(
         with chain.blaming("residual"):
             chain.residual.check(frozenset(evidence.inputs(members[0])))
             arrays, groups = chain.residual.initialize(evidence)
-        fixed[attribute] = {name: np.asarray(array) for name, array in arrays.items()}
+        # In the order that stored arrays have, since sums round by their order and a resume must match.
+        fixed[attribute] = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         for name, values in groups.items():
             group = ThetaGroup(attribute, name, name in chain.residual.held, name in chain.residual.scalable)
-            theta[group] = np.asarray(values, float)
+            theta[group] = np.asarray(values, float, order="C")
 
     def attributes(member: int) -> Arrays:
         return {name: table["predicted"] for name, table in tables(member).items()}
