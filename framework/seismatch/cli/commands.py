@@ -167,15 +167,28 @@ def export(
         Path | None,
         Option(metavar="FOLDER", help="Grids and summaries of a study, or of a forecast's folder."),
     ] = None,
+    seismic: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Predicted maps and cubes, as mean and spread.")
+    ] = None,
     member: Annotated[int | None, Option(help="Only this member.")] = None,
     iteration: Annotated[int, Option(help="0 is the prior, and -1 the last accepted ensemble.")] = -1,
     case: MovedCase = None,
 ) -> None:
-    """Write scalars, fields, a member's deck, or files for ResInsight."""
+    """Write scalars, fields, predicted seismic, a member's deck, or files for ResInsight."""
     from seismatch.analysis import export as exporting
+    from seismatch.analysis.seismic_export import export_seismic
 
-    if not (scalars or fields or deck or resinsight):
-        raise seismatch.InputError("say what to export: --scalars, --fields, --deck or --resinsight")
+    if not (scalars or fields or deck or resinsight or seismic):
+        raise seismatch.InputError(
+            "say what to export: --scalars, --fields, --seismic, --deck or --resinsight"
+        )
+    if seismic and member is not None:
+        raise seismatch.InputError(
+            "--seismic writes the whole ensemble's mean and spread: leave out --member"
+        )
+    if seismic:
+        written = export_seismic(seismatch.Study(folder), seismic, iteration)
+        print(f"wrote {len(written)} files in {seismic}")
     if resinsight:
         print(f"wrote {seismatch.export_resinsight(folder, resinsight, iteration, member, case)}")
     if not (scalars or fields or deck):

@@ -1,10 +1,11 @@
 """Maps of a seismic data set: the match, what the reduction kept, and the learned correction."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seismatch.analysis.labels import number
 from seismatch.api import Array
 from seismatch.report.charts import Chart
 from seismatch.report.maps import Atlas, Map, Row
@@ -17,6 +18,13 @@ STATE_UNITS = {
     "pressure": (("bar", 1e5), ("psi", 6894.757293168)),
     "depth": (("m", 1.0), ("ft", 0.3048)),
     "dissolved_gas": (("m³/m³", 1.0), ("Mscf/stb", 178.1076066790)),
+}
+SI_UNITS = {
+    "vp": "m/s",
+    "vs": "m/s",
+    "density": "kg/m3",
+    "impedance": "kg/m2/s",
+    "shear_impedance": "kg/m2/s",
 }
 FRACTIONS = ("porosity", "net_to_gross", "water_saturation", "gas_saturation")
 
@@ -114,6 +122,29 @@ def correction_sizes(data: SurveyData) -> Iterator[Size]:
             _rms(np.sqrt(data.correction_variance[view.plus, known])) if view.minus is None else None,
             _rms(view.error(data)),
         )
+
+
+def scale_note(prior: Array | None, last: Array | None) -> str:
+    """From the members' estimates of an unknown scale."""
+    if prior is None or last is None:
+        return ""
+    before, now = ([number(value) for value in np.percentile(each, (10, 50, 90))] for each in (prior, last))
+    estimate = f"Its unknown scale is estimated at {now[1]}, with P10 to P90 from {now[0]} to {now[2]}"
+    return f"{estimate}. In the prior that range was {before[0]} to {before[2]}."
+
+
+def attribute_charts(
+    data: SurveyData, curves: Mapping[str, Mapping[str, Mapping[str, Array]]], field_units: bool
+) -> Iterator[Chart]:
+    """`curves` is by stage and attribute. Through a seismic model, each cell attribute has its own."""
+    for name in data.cell_attributes or [data.attribute]:
+        own = {stage: by_attribute.get(name, {}) for stage, by_attribute in curves.items()}
+        if data.cell_attributes is None:
+            yield from correction_charts(data, own, field_units)
+            continue
+        in_cells = replace(data, attribute=name, unit=SI_UNITS.get(name, "SI"), scale=1.0)
+        for chart in correction_charts(in_cells, own, field_units):
+            yield replace(chart, y_label=f"correction of {name}")
 
 
 def correction_charts(

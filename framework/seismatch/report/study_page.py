@@ -9,6 +9,7 @@ import yaml
 
 from seismatch.analysis.advice import advise
 from seismatch.analysis.findings import gather, pooled
+from seismatch.analysis.placed_surveys import PlacedSurveys
 from seismatch.analysis.verdict import Findings, fitting_limit, judge
 from seismatch.api import Grid
 from seismatch.report import seismic
@@ -18,6 +19,7 @@ from seismatch.report.facies import facies_plots
 from seismatch.report.maps import Atlas
 from seismatch.report.pages import check_page_replaceable, write_page
 from seismatch.report.parameters import Stages, field_rows, scalar_charts
+from seismatch.report.survey_views import NorthUpAtlas, SectionAtlas
 from seismatch.report.wells import well_plots
 from seismatch.store.status import live_status
 from seismatch.store.study import Study
@@ -92,14 +94,21 @@ def _history(findings: Findings, summaries: Sequence[Mapping[str, Any]]) -> Iter
 def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, Any]:
     data = study.survey_data(name, max(stages.values()))
     atlas = Atlas(grid, study.wells, data.points.shape)
-    curves = {stage: study.correction_curves(at).get(data.attribute, {}) for stage, at in stages.items()}
+    curves = {stage: study.correction_curves(at) for stage, at in stages.items()}
+    placed = PlacedSurveys(data, grid)
+    north_up = NorthUpAtlas(placed, study.wells) if placed.lies_on_the_grid else atlas
+    section = SectionAtlas(placed) if placed.lies_on_the_grid and placed.is_cube else None
     return {
         "name": name,
         "data": data,
         "atlas": atlas,
-        "match": list(seismic.match_rows(data, atlas)),
+        "north_up": north_up,
+        "match": list(seismic.match_rows(data, north_up)),
+        "section": section,
+        "section_match": list(seismic.match_rows(data, section)) if section else [],
+        "scale": seismic.scale_note(*(study.scale(name, at) for at in (0, max(stages.values())))),
         "kept": list(seismic.kept_rows(data, atlas)),
         "correction": list(seismic.correction_rows(data, atlas)),
         "sizes": list(seismic.correction_sizes(data)),
-        "curves": list(seismic.correction_charts(data, curves, grid.metres_per_unit != 1)),
+        "curves": list(seismic.attribute_charts(data, curves, grid.metres_per_unit != 1)),
     }
