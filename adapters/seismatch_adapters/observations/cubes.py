@@ -20,7 +20,7 @@ from seismatch_adapters.user_files import reading
 CUBE_SUFFIXES = (".segy", ".sgy")
 MAX_BYTES = 100_000_000_000
 SAMPLES_AT_ONCE = 1_000_000
-LOBES = 4  # Of Lanczos's window. It is exact to 1 % up to half of the Nyquist frequency.
+LOBES = 4  # Of Lanczos's window. It is exact to about 1 % up to half of the Nyquist frequency.
 
 Interpolation = Callable[[Array, Array, Array], Array]
 

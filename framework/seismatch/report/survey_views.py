@@ -86,7 +86,7 @@ class SectionAtlas(LabelledAtlas):
         )
         energy = np.nansum(data.box(np.nansum((data.observed - level) ** 2, axis=0)), axis=0)
         along_i = energy.shape[1] >= energy.shape[0]
-        has_points = data.points.any(axis=0)
+        has_points = np.asarray(data.points.any(axis=0))
         line = int(np.where(has_points, energy + 1e-300, 0).sum(axis=int(along_i)).argmax())
         used = np.flatnonzero(has_points[line] if along_i else has_points[:, line])
         self._placed, self._line = placed, np.zeros(energy.shape, bool)
