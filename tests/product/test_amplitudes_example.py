@@ -24,4 +24,5 @@ def test_the_true_rock_explains_the_examples_data_to_within_their_noise(tmp_path
         predicted = each.predict(data.request.state_times, rock, scale)
         observed, errors = np.array([(s.values, s.errors) for s in each.data.surveys]).swapaxes(0, 1)
         assert np.mean((observed / errors) ** 2) > 5, each.name
-        assert 0.6 < np.mean(((observed - predicted) / errors) ** 2) < 1.5, each.name
+        # So small a survey holds few independent samples of its noise, so this varies from 0.8 to 1.6.
+        assert 0.5 < np.mean(((observed - predicted) / errors) ** 2) < 2, each.name
