@@ -4,8 +4,8 @@
 
 The study is a synthetic twin with a field, a scalar, wells and surveys, on the default components. Some
 runs fail, so that steps are shortened and a member is dropped. Each start is a fork of this process, which
-spares the imports, and gets SIGKILL after a time that is uniform over the length of an undisturbed study. A
-study that ends is compared with the undisturbed one, and a new one begins.
+spares the imports, and gets SIGKILL after a time that is uniformly random. A study that ends
+is compared with the undisturbed one, and a new one begins.
 """
 
 import argparse
@@ -27,7 +27,8 @@ from seismatch.api import Grid, Model, Result, Series, SimulationError, Simulato
 from seismatch.store.files import read_arrays
 
 DATES = np.array(["2020-01-01", "2021-01-01", "2022-01-01"], "datetime64[s]")
-MEMBERS = 20
+MEMBERS = 12
+WINDOW = 0.6  # Of the length of an undisturbed study. A longer one gives fewer kills for the same work.
 
 
 class Tank(Simulator):
@@ -131,11 +132,11 @@ def soak(root, kills, seed=0, workers=False):
         assert any("shortened" in each for each in summary["iterations"]), "no step was shortened"
         expected, started = answer(root / "undisturbed"), time.monotonic()
         start(written, root / "timed", np.inf)
-        length, folder = time.monotonic() - started, root / "killed"
+        window, folder = WINDOW * (time.monotonic() - started), root / "killed"
         while tally.kills < kills:
             stored, killed = set(), True
             while killed:
-                killed = start(written, folder, rng.uniform(0, length) if tally.kills < kills else np.inf)
+                killed = start(written, folder, rng.uniform(0, window) if tally.kills < kills else np.inf)
                 tally.kills, tally.runs_checked = tally.kills + killed, tally.runs_checked + len(stored)
                 before, stored = stored, stored_runs(folder)
                 assert before <= stored, f"kill {tally.kills} lost {sorted(before - stored)}"

@@ -80,6 +80,15 @@ def test_a_changed_model_is_refused_for_resuming_reuse_and_forecasts(tmp_path, m
     assert (reusing.summary["reused"], mean(reusing)) == (0, pytest.approx(-0.5, abs=0.1))
 
 
+def test_runs_that_now_fail_stop_their_own_study_and_are_not_reused(tmp_path):
+    project = Project(tmp_path, "assert run.member > 2 or not (HERE / 'stricter').exists()")
+    project.run()
+    project.write("stricter", "")
+    assert "runs that succeeded before now fail" in project.cli().text
+    anew = project.run("anew", reuse=project.out)
+    assert (anew.summary["reused"], len(anew.members())) == (0, 17)
+
+
 def test_a_comparison_shows_no_stale_variant(tmp_path):
     project = Project(tmp_path, variants={"longer": {"updater.steps": 2}})
     file_that_it_reads(project, 1, None)

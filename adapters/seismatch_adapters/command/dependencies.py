@@ -5,6 +5,7 @@ Runs read these files in place, so the results of two models would otherwise mee
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,12 +30,17 @@ def verify(files: Sequence[Path], shared: Path) -> None:
         raise StudyError("a file of the simulator vanished while the study ran; put it back, and run again")
 
 
+def _name(file: Path) -> str:
+    """As a digest, since it may be the value of a `${NAME}`."""
+    return hashlib.sha256(os.fsencode(file.name)).hexdigest()[:16]
+
+
 def _stamp(file: Path) -> str:
     """Spares reading a large file after every run."""
     status = file.stat()
-    return f"{file.name} {status.st_size} {status.st_mtime_ns}"
+    return f"{_name(file)} {status.st_size} {status.st_mtime_ns}"
 
 
 def _digest(file: Path) -> str:
     with file.open("rb") as content:
-        return f"{file.name} {hashlib.file_digest(content, 'sha256').hexdigest()}"
+        return f"{_name(file)} {hashlib.file_digest(content, 'sha256').hexdigest()}"

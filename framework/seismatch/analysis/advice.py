@@ -74,7 +74,10 @@ class Adviser:
         return Advice(text, shlex.join(["seismatch", "run", str(case), *earlier, *added, *place]))
 
     def wrong_sign(self) -> Iterator[Advice]:
-        for data in (data for data in self._findings.data if data.opposite):
+        # Data that the model has come to fit by itself have a sign that it can give.
+        for data in self._findings.data:
+            if not data.opposite or (data.fits and not (data.corrected or data.is_uncovered)):
+                continue
             text = f"The data in {data.name} run against the prior's prediction, so check their sign"
             if data.seismic:
                 text += (

@@ -92,7 +92,8 @@ def run_forecast(
     try:
         with interruptible(), folder.locked():
             folder.remove_unfinished_files()
-            write_json(folder.path / RECORD, {"seismatch": __version__, **about})
+            if not (folder.path / RECORD).exists():
+                write_json(folder.path / RECORD, {"seismatch": __version__, **about})
             with ExternalRuns(folder.path, case.component("executor"), case.environment) as runs, bar:
                 case.registry.manager.register(bar)
                 simulations = Simulators(plan, current, folder, runs).simulations(
@@ -108,6 +109,7 @@ def run_forecast(
                         f"the simulator has changed since this forecast ran: {change}; choose a new --out"
                     )
                     raise InputError(message, str(folder.path))
+                write_json(folder.path / RECORD, {"seismatch": __version__, **about})
                 for stale in (PAGE, TABLE, MEMBERS):
                     (folder.path / stale).unlink(missing_ok=True)
                 series, dropped = _simulate(members, inputs_of, iteration, plan, simulations)

@@ -17,15 +17,20 @@ def masked_output(environment: Environment) -> Iterator[None]:
     if not environment.has_secrets:
         yield
         return
+    lines = ((name, line) for name, value in environment.values.items() for line in value.splitlines())
+    by_line = [Environment({name: line}) for name, line in lines if line != environment.values[name]]
     sys.stdout.flush()
     log, (printed, printing) = os.dup(1), os.pipe()
 
     def copy() -> None:
-        with os.fdopen(printed, "rb") as lines:
-            for line in lines:
+        with os.fdopen(printed, "rb") as output:
+            for line in map(os.fsdecode, output):
+                # A value of several lines is never seen whole here.
+                for each in (environment, *by_line):
+                    line = each.masked(line)
                 # A full disk is found out afterwards. Meanwhile the simulator must not block on the pipe.
                 with suppress(OSError):
-                    os.write(log, os.fsencode(environment.masked(os.fsdecode(line))))
+                    os.write(log, os.fsencode(line))
         os.close(log)
 
     restored = os.dup(log)

@@ -163,7 +163,7 @@ class Simulations:
         offered = {member: path for member, path in paths.items() if self._answers(path)}
         # A study that recorded less about the simulator is never taken on trust.
         if offered and donor not in self._trusted and (self._executor.repeat_check or not same):
-            change = self._repeated(iter(offered.items()), inputs_of, same_states=True)
+            change = self._repeated(iter(offered.items()), inputs_of, of_donor=True)
             self._trusted[donor] = change is None
             if change:
                 logger.warning("nothing is reused from %s: %s", donor.folder.path, change)
@@ -177,7 +177,7 @@ class Simulations:
             self._stored.add(wanted[member])
 
     def _repeated(
-        self, runs: Iterator[tuple[Member, Path]], inputs_of: InputsOf, same_states: bool = False
+        self, runs: Iterator[tuple[Member, Path]], inputs_of: InputsOf, of_donor: bool = False
     ) -> str | None:
         candidates = list(islice((run for run in runs if self._answers(run[1])), REPEAT_CANDIDATES))
         failure = None
@@ -187,7 +187,7 @@ class Simulations:
                 failure = repeat
                 continue
             self._guard.control, stored = task, self._read(path)
-            if same_states and (new := sorted(repeat.states.keys() - stored.states.keys())):
+            if of_donor and (new := sorted(repeat.states.keys() - stored.states.keys())):
                 return f"the simulator now also gives {new[0]}, which the stored runs lack"
             other = next((self._read(each) for _, each in candidates if each != path), None)
 
@@ -199,6 +199,8 @@ class Simulations:
                 name
                 and f"the stored run of member {member} was repeated, and now gives other values of {name}"
             )
+        if failure and of_donor:
+            return f"its runs were repeated, and now fail: {failure.reason}"
         if failure:
             raise StudyError(
                 "runs that succeeded before now fail, so the simulator has changed or cannot run at present: "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from seismatch.store import geometry
 from seismatch.store.files import DamagedFileError, is_intact, read_json
 from seismatch.store.study import Study
 
@@ -34,6 +35,8 @@ def _files_of(study: Study, iteration: int) -> Iterator[Path]:
     yield folder.ensemble(iteration)
     if iteration == 0:
         yield from (folder.data, folder.residual)
+        if study.manifest["format_version"] > 1:
+            yield folder.path / geometry.FILE
     for number in range(len(study.fields)):
         yield from (folder.field(iteration, number, space) for space in ("gaussian", "physical"))
 

@@ -46,15 +46,18 @@ def screen_series(series: Sequence[SeriesSet], prior: Arrays, set_aside: bool, h
 
 
 def runs_against(observed: Array, predicted: Array) -> bool:
-    """Whether the two have opposite signs, as a whole or in their pattern about the mean."""
+    """Whether the two have opposite signs: as a whole or, where that is unclear, in their patterns."""
 
-    def opposed(first: Array, second: Array) -> bool:
-        return bool(first @ second < WRONG_SIGN * np.linalg.norm(first) * np.linalg.norm(second))
+    def cosine(first: Array, second: Array) -> float:
+        return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 
-    varies = np.ptp(observed) > 0 and np.ptp(predicted) > 0
-    return opposed(observed, predicted) or bool(
-        varies and opposed(observed - observed.mean(), predicted - predicted.mean())
-    )
+    if not len(observed):
+        return False
+    if abs(whole := cosine(observed, predicted)) > -WRONG_SIGN or not (
+        np.ptp(observed) and np.ptp(predicted)
+    ):
+        return whole < WRONG_SIGN
+    return cosine(observed - observed.mean(), predicted - predicted.mean()) < WRONG_SIGN
 
 
 def survey_flags(surveys: ReducedSurveys, prior: Arrays) -> Iterator[Flag]:
