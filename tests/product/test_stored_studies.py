@@ -10,6 +10,7 @@ import seismatch
 from running.harness import contents
 from running.project import command
 from seismatch.analysis.findings import gather
+from seismatch.store.damage import find_damage
 from support import cli
 
 
@@ -106,3 +107,21 @@ def test_the_command_that_finished_format_1_leaves_it_as_it_is(with_case):
     assert contents(study) == before
     (study / "iterations/1/ensemble.nc").unlink()
     assert "--reuse" in command("run", "case", "--out", study).text
+
+
+def test_format_2_opens_whole_and_forecasts_wherever_it_lies(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored/format-2.zip", tmp_path)
+    study = seismatch.Study(tmp_path / "study")
+    assert study.members() == [0, 1, *range(3, 12)]
+    assert [(each["member"], each["dropped"]) for each in study.summary["failed"]] == [(2, True), (6, False)]
+    assert study.summary["iterations"][1]["shortened"] == 1
+    posterior, surveys = study.posterior, study.surveys("seismic")
+    found = [posterior.RATE, posterior.PORO, study.series("wells").predicted, study.truth("RATE")]
+    found += [surveys.observed, surveys.correction, study.simulation(11, states=True).states["pressure"]]
+    expected = [112.1592, 0.24245517, 103.47724, 111.09455, 5913355.6, -595.21524, 22960780]
+    assert [float(values.mean()) for values in found] == pytest.approx(expected, rel=1e-5)
+    assert study.trials(0).values.mean() == pytest.approx(-0.08107844)
+    assert "error size" in study.updater_state()
+    assert not find_damage(study).files
+    for words in (["status"], ["report"], ["forecast", "--set", "simulator.years=5"]):
+        assert command(*words, study.path).status == 0
