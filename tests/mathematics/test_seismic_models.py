@@ -167,6 +167,7 @@ def test_a_delayed_wavelet_delays_the_trace(tmp_path):
         ({"factor": 1000}, {}, "not seismic"),
         ({"form": "{1:.6f} {0:g}"}, {}, "must rise in even steps"),
         ({"form": "1 {:g} {:.6f}"}, {}, "w.txt:2 must hold a time and an amplitude"),
+        ({"header": "0 0\n-82 n/a\n"}, {}, "w.txt:2 lies among the samples"),
         ({"form": "{:g} 0"}, {}, "all 0"),
         ({}, {"frequency": 30}, "either"),
     ],

@@ -114,6 +114,19 @@ def test_a_relative_change_is_in_percent(shifts):
         shifts(lines(values=1e5 * SHIFTS), attribute="impedance", unit="%", map_layers=[1, 2])
 
 
+def test_a_named_seismic_model_gets_the_settings_that_an_implied_one_would(reader):
+    def model_of(**settings):
+        return reader("seismic", surveys=[{"date": "2003-01-01"}], **settings).seismic_model
+
+    for named in ({}, {"seismic_model": "time_shift"}, {"seismic_model": {"use": "time_shift"}}):
+        assert model_of(attribute="time_shift", map_layers=[2, 3], **named)["layers"] == [2, 3]
+    for named in ({}, {"seismic_model": "relative_change"}, {"seismic_model": None}):
+        assert model_of(attribute="vs", unit="%", **named) == {"use": "relative_change", "attribute": "vs"}
+    assert model_of(attribute="time_shift", seismic_model=None) is None
+    with pytest.raises(ValueError, match="needs a rock physics that gives vp_vs"):
+        model_of(attribute="vp_vs", unit="%", seismic_model="vp_vs")
+
+
 def test_erts_seismic_observation(shifts, reader, tmp_path):
     (tmp_path / "top--2003.csv").write_text("\n".join(lines("X_UTME,Y_UTMN,OBS,OBS_ERROR")))
     (tmp_path / "top--2005.csv").write_text(

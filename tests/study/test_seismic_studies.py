@@ -100,6 +100,17 @@ def test_the_residual_corrects_cells_through_amplitudes_and_withheld_surveys_sco
     assert scores[0] < 0.8 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
 
 
+def test_the_samples_of_a_cube_take_correlated_errors(tmp_path):
+    rows = np.column_stack([ThickSweep().describe().grid.centres[:, :2], np.full(144, 1700)])
+    np.savetxt(tmp_path / "top.csv", rows, "%g", ",", header="x,y,value", comments="")
+    data = AMPLITUDE | {"tie": {"horizon": str(tmp_path / "top.csv")}, "lateral_resolution": 80}
+    data["window"] = {"top": {"shift": -8}, "base": {"shift": 16}}
+    data["error_correlation"] = {"use": "exponential", "range": [100, 100, 20]}
+    case = case_of(data, ensemble_size=15, residual="none", updater=ES_MDA | {"steps": 2})
+    first, *_, last = seismatch.run(case, tmp_path / "study", report=False).summary["iterations"]
+    assert last["mismatch"]["seismic"] < first["mismatch"]["seismic"] / 2
+
+
 def test_relative_changes_and_time_shifts_are_what_their_names_say(tmp_path):
     absolute = {"use": "seismic", "error": 1e-6, "surveys": [{"date": str(date)} for date in toys.DATES]}
     change = absolute | {"surveys": DIFFERENCES}

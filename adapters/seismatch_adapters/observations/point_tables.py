@@ -133,7 +133,7 @@ def _distinct(points: PointTable) -> PointTable:
 
 
 def _position_unit(table: Table) -> str | None:
-    units = {table.units[axis].casefold() for axis in "xy"} - {""}
+    units = {table.units[axis].casefold() for axis in "xy" if not is_blank(table.units[axis])}
     if len(units) > 1 or units - LENGTHS.keys():
         raise InputError(
             f"x and y must both be in m or in ft, not in {' and '.join(sorted(units))}", table.place

@@ -15,7 +15,7 @@ from seismatch_adapters.observations.maps import MAP_FORMATS
 from seismatch_adapters.observations.point_tables import TABLE_SUFFIXES, read_points
 from seismatch_adapters.observations.seismic_layout import SeismicLayout, lay_out
 from seismatch_adapters.observations.seismic_settings import SeismicSettings, SurveyFile
-from seismatch_adapters.observations.units import RELATIVE_CHANGE, Quantity, quantity_of
+from seismatch_adapters.observations.units import QUANTITIES, RELATIVE_CHANGE, Quantity, quantity_of
 from seismatch_adapters.observations.windowed_cubes import WindowedCubes
 
 
@@ -179,7 +179,8 @@ class SurveyFiles:
         entry, layout = self.stated.surveys[index], self.layout
         # Programs write 0 where they have no value, and no rock has an impedance of 0.
         blank: BlankZeros = "traces" if self.stated.zero_traces == "masked" else "none"
-        if self.quantity is not None and self.quantity.low > 0 and entry.base is None:
+        quantity = QUANTITIES.get(self.stated.attribute)
+        if quantity is not None and quantity.low > 0 and entry.base is None:
             blank = "samples"
         if layout.sampling and path.suffix.lower() in CUBE_SUFFIXES:
             used = layout.where.footprint.points[layout.sampling.used]

@@ -104,14 +104,22 @@ class SeismicSettings(ObservationReader):
     def _implied_seismic_model(cls, written: Any) -> Any:
         if not isinstance(written, Mapping):
             return written
-        attribute = written.get("attribute", "impedance")
-        if "seismic_model" in written or not isinstance(attribute, str):
+        attribute, model = written.get("attribute", "impedance"), written.get("seismic_model")
+        if attribute == "time_shift" and "seismic_model" not in written:
+            model = "time_shift"
+        if isinstance(attribute, str) and is_relative_change(attribute, written.get("unit")):
+            model = model or "relative_change"
+        model = {"use": model} if isinstance(model, str) else model
+        name = model.get("use") if isinstance(model, Mapping) else None
+        if name in ("shear_impedance", "vp_vs") and is_relative_change(name, written.get("unit")):
+            raise ValueError(f"a change in % needs a rock physics that gives {name}, and no `seismic_model`")
+        if isinstance(model, Mapping) and name == "time_shift":
+            model = {"layers": written.get("map_layers"), **model}
+        elif isinstance(model, Mapping) and name == "relative_change":
+            model = {"attribute": attribute, **model}
+        else:
             return written
-        if attribute == "time_shift":
-            return {**written, "seismic_model": {"use": "time_shift", "layers": written.get("map_layers")}}
-        if is_relative_change(attribute, written.get("unit")):
-            return {**written, "seismic_model": {"use": "relative_change", "attribute": attribute}}
-        return written
+        return {**written, "seismic_model": model}
 
     @model_validator(mode="after")
     def _possible_surveys(self) -> Self:

@@ -51,10 +51,10 @@ def _numbers(path: Path) -> Array:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"a wavelet file may have at most {MAX_BYTES:,} bytes")
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
+        lines = path.read_text("utf-8-sig").replace("−", "-").splitlines()
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text: export the wavelet as text") from None
-    rows = {}
+    rows, texts = {}, []
     for number, line in enumerate(lines, 1):
         line = re.sub(r'"([^"]*)"', lambda quoted: quoted[1].replace(",", "."), line)
         # Commas are decimal marks where something else separates the columns.
@@ -63,8 +63,12 @@ def _numbers(path: Path) -> Array:
         words = [word for word in re.split(r"[\s,;]+", line) if word]
         if words and all(map(NUMBER.fullmatch, words)):
             rows[number] = [float(word) for word in words]
+        elif words and not words[0].startswith(("#", "--")):
+            texts.append(number)
+    if among := [number for number in texts if rows and min(rows) < number < max(rows)]:
+        raise ValueError(f"{path.name}:{among[0]} lies among the samples, and holds more than numbers")
     if not FEWEST_SAMPLES <= len(rows) <= MOST_SAMPLES:
-        limits = f"{FEWEST_SAMPLES} to {MOST_SAMPLES:,} lines of numbers"
+        limits = f"{FEWEST_SAMPLES} to {MOST_SAMPLES:,} lines that hold only numbers"
         raise ValueError(f"a wavelet has {limits}, and {path.name} has {len(rows):,}")
     width = len(rows[max(rows)])
     if odd := [number for number, row in rows.items() if len(row) != width or width > 2]:
