@@ -139,4 +139,6 @@ def test_a_section_has_depth_downwards(study):
 def test_the_report_shows_them(study):
     page = study.folder.report.read_text(encoding="utf-8")
     assert page.count("section at j = ") == 2 and "time (ms)" in page and "P&lt;1&gt;" in page
+    strongest = np.square(study.survey_data("near").observed.reshape(-1, 48)).sum(axis=1).argmax()
+    assert f"The maps show the sample {8 * strongest} ms below" in page
     assert "unknown scale is estimated at" in page and "correction of vp (m/s)" in page

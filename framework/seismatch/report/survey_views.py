@@ -41,6 +41,8 @@ class LabelledAtlas(Atlas):
 
 
 class NorthUpAtlas(LabelledAtlas):
+    """Of the samples of traces it shows the strongest level, since their mean holds little but noise."""
+
     def __init__(self, placed: PlacedSurveys, wells: Mapping[str, Sequence[int]]) -> None:
         positions, steps = placed.columns.positions, placed.columns.steps()
         reach = np.abs(steps).sum(axis=1) / 2
@@ -65,10 +67,18 @@ class NorthUpAtlas(LabelledAtlas):
                 marks[name] = ((position - low) / pixel - 0.5).tolist()
         unit = "m" if placed.metres_per_map_unit == 1 else "ft"
         labels = ([f"{low[n]:.0f}", f"{name} ({unit})", f"{high[n]:.0f}"] for n, name in enumerate("xy"))
-        super().__init__(raster, len(placed.data.points), marks, *labels)
+        data, self._shown, self.note = placed.data, slice(None), ""
+        if data.levels is not None:
+            level = int(np.nansum(data.box(data.observed) ** 2, axis=(0, 2, 3)).argmax())
+            self._shown, levels = slice(level, level + 1), data.box(data.levels)
+            below = f"{np.nanmedian(levels[level] - levels[0]):.3g} {data.axis_unit}"
+            self.note = (
+                f"The maps show the sample {below} below the window's top, where the data are strongest."
+            )
+        super().__init__(raster, len(data.points[self._shown]), marks, *labels)
 
     def draw(self, boxes: Mapping[str, Array], colours: str, unit: str, log: bool = False) -> list[Map]:
-        rasters = {title: self._placed.on_map(box, self._pixels) for title, box in boxes.items()}
+        rasters = {title: self._placed.on_map(box[self._shown], self._pixels) for title, box in boxes.items()}
         shape = (-1, self._ny, self._nx)
         return super().draw(
             {title: each.reshape(shape) for title, each in rasters.items()}, colours, unit, log
