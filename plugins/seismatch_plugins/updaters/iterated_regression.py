@@ -8,12 +8,14 @@ It is iterated posterior linearization (García-Fernández, Svensson, Morelande 
 IEEE Transactions on Signal Processing 63) with a localized regression. docs/smoother.md explains each line.
 """
 
+from contextlib import suppress
 from typing import ClassVar
 
 import numpy as np
 from pydantic import AliasChoices, Field, PositiveInt
 
-from seismatch.api import Array, Ensemble, Problem, State, Step, Updater
+from seismatch.api import Array, Arrays, Ensemble, Problem, State, Step, Updater
+from seismatch_plugins.maths.regression.conjugate_gradients import NoConvergence
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.innovation import InnovationCovariance, centred
 from seismatch_plugins.maths.regression.marginal import Marginal
@@ -47,16 +49,28 @@ class IteratedRegression(Updater):
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         if done >= self.max_iterations:
             return "the iteration limit is reached"
+        proposal = None
+        # Single precision takes half the time and memory, and fails only for data that are very exact.
+        with suppress(NoConvergence):
+            proposal = self._propose(problem, ensemble, state, done, np.float32)
+        proposal = proposal or self._propose(problem, ensemble, state, done, np.float64)
+        if isinstance(proposal, str):
+            return proposal
+        parameters, state = proposal
+        return Step(problem.predict(ensemble.members, parameters), state)
+
+    def _propose(
+        self, problem: Problem, ensemble: Ensemble, state: State, done: int, dtype: type
+    ) -> tuple[Arrays, State] | str:
+        """The new members' groups and the next state, or why there are none."""
         threads = self.threads or usable_threads()
         with serial_blas():
-            unknowns = Unknowns(problem)
+            unknowns = Unknowns(problem, dtype)
             if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
                 return NO_RESPONSE
             members, error_size = self._posterior(problem, ensemble, unknowns, G, done)
-        state = {f"envelopes {quantity}": weights for quantity, weights in G.weights.items()}
-        proposal = unknowns.groups(members)
-        del G, members, unknowns
-        return Step(problem.predict(ensemble.members, proposal), {**state, "error size": error_size})
+        envelopes = {f"envelopes {quantity}": weights for quantity, weights in G.weights.items()}
+        return unknowns.groups(members), {**envelopes, "error size": error_size}
 
     def _regress(
         self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int, threads: int

@@ -20,14 +20,14 @@ PHYSICAL = "(physical scalars)"
 class Unknowns:
     """Arrays of vectors have the shape (unknowns, n)."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, dtype: type) -> None:
         self._problem, prior, self._gaussian = problem, problem.prior, problem.gaussian_prior
         geometry, sizes = prior.geometry, {name: group.shape[1] for name, group in prior.parameters.items()}
         self.cells = (
             {n: geometry.grid.ijk[c] for n, c in geometry.cells.items()} if geometry and geometry.grid else {}
         )
         """Each field's i, j and k."""
-        self.dtype = np.dtype(np.float32 if self.cells else float)
+        self.dtype = np.dtype(dtype if self.cells else float)
         self.scalars, self.scalar_precision = self._independent_scalars()
         """The group that is sampled and not solved for, if there is one, and its prior's inverse."""
         self.features = Features(np.zeros((0, 2)))

@@ -3,6 +3,7 @@
 They share one Krylov space, so each round deals with as many large eigenvalues as there are sides.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 TOLERANCE = 0.03  # The residual's root mean square, in units of the noise.
-MOST_ROUNDS = 200
+MOST_ROUNDS = {4: 60, 8: 300}  # By the bytes in a number. The caller can turn to double precision.
+KEPT_BYTES = 2**29
 
 
 class NoConvergence(ArithmeticError):
@@ -22,22 +24,36 @@ class NoConvergence(ArithmeticError):
 def solve(product: Callable[[Array], Array], sides: Array, precondition: Callable[[Array], Array]) -> Array:
     """X with product(X) = sides, both (n, sides), for a symmetric matrix whose eigenvalues are 1 or more."""
     solution, residual = np.zeros(sides.shape), sides.astype(float)
-    directions = images = np.zeros((len(sides), 0))
+    # In theory the last round's directions suffice. Rounding brings back any that are not kept.
+    earlier = deque[tuple[Array, Array]](maxlen=max(1, KEPT_BYTES // (2 * residual.nbytes)))
     # A small system is solved to rounding in a round or two more, and that may as well be had.
     tolerance = TOLERANCE * min(1.0, len(sides) / (10 * sides.shape[1])) ** 2
-    for _ in range(MOST_ROUNDS):
-        if np.linalg.norm(residual) <= tolerance * np.sqrt(residual.size):
-            return solution.astype(sides.dtype)
+    for _ in range(MOST_ROUNDS[sides.dtype.itemsize]):
+        if _size(residual) <= tolerance:
+            # Rounding lets the running residual drift from the true one.
+            residual = (sides - product(solution.astype(sides.dtype))).astype(float)
+            if _size(residual) <= 3 * TOLERANCE:
+                return solution.astype(sides.dtype)
+            earlier.clear()
+        if sum(directions.shape[1] for directions, _ in earlier) >= len(sides):
+            # They span everything, so what is left is rounding, which only a new start can remove.
+            earlier.clear()
         search = precondition(residual)
-        search -= directions @ (images.T @ search)
-        directions = (search @ _normalizer(search.T @ search, 1e-13)).astype(sides.dtype)
+        for directions, images in reversed(earlier):
+            search -= directions @ (images.T @ search)
+        directions = (search @ _normalizer(search.T @ search, 1e-30)).astype(sides.dtype)
         images = product(directions).astype(float)
         normalizer = _normalizer(directions.T @ images, 1e-15)
         directions, images = directions @ normalizer, images @ normalizer
+        earlier.append((directions, images))
         lengths = directions.T @ residual
         solution += directions @ lengths
         residual -= images @ lengths
-    raise NoConvergence(f"the update's equations were not solved in {MOST_ROUNDS} rounds")
+    raise NoConvergence("the update's equations could not be solved; are some errors far too small?")
+
+
+def _size(residual: Array) -> float:
+    return float(np.linalg.norm(residual) / np.sqrt(residual.size))
 
 
 def _normalizer(gram: Array, least: float) -> Array:

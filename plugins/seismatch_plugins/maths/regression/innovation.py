@@ -13,6 +13,9 @@ from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine
 
 Array = NDArray[Any]
 
+# No datum counts as more exact than this share of its prior spread, which keeps Σ within double precision.
+RESOLUTION = 1e-4
+
 
 def centred(vectors: Array) -> Array:
     """Less their mean over axis 1."""
@@ -46,12 +49,13 @@ class InnovationCovariance:
         self._unexplained = TaperedCovariance(residuals, windows)
 
         samples = np.hstack([centred(predicted) / np.sqrt(predicted.shape[1]), residuals], dtype=float)
+        self._noise = 1 + RESOLUTION**2 * predicted.var(axis=1, keepdims=True)
         spectra = (np.linalg.svd(samples[rows], full_matrices=False) for rows in self._tiles)
         self._factors = [U * (s / np.hypot(1, s)) for U, s, _ in spectra]
 
     def product(self, vectors: Array) -> Array:
         explained = self._G.forward(self._prior_product(self._G.adjoint(vectors)))
-        return explained + self._unexplained.product(vectors) + vectors
+        return explained + self._unexplained.product(vectors) + self._noise * vectors
 
     def solve(self, sides: Array) -> Array:
         return solve(self.product, sides, self._block_inverse)

@@ -23,6 +23,7 @@ SAMPLED = 8  # Neighbourhoods of a quantity, on which the weights of its envelop
 FIRST_ROUNDS, LATER_ROUNDS = 6, 3
 REVIVAL = 0.02  # The updates multiply, so a weight that once fell to 0 could never return without it.
 LARGEST_CHANGE = 20.0
+NARROWEST = 1e-3  # Of the prior's spread. A narrower ensemble gains no more weight, or its rounding would.
 NO_EFFECT = 1e-6  # Squared, in units of the noise.
 
 
@@ -71,7 +72,8 @@ class Responses:
         known = probed.sensitivities[:, neighbourhood.data] @ rotation
         anomalies = anomalies @ rotation - (probed.anomalies.T @ known).reshape(*anomalies.shape[:2], -1)
         # A wide ensemble strays further from the linear fit, so its runs count for less.
-        sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + constants.least_variance)
+        least = constants.least_variance + NARROWEST**2 * variances[-1]
+        sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + least)
         weights = constants.ageing ** np.arange(len(runs))[::-1] * sizes[-1] / sizes
         joined = anomalies.reshape(-1, rotation.shape[1]).astype(misfits[-1].dtype)
         return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights, known.T)
