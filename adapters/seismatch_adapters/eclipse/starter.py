@@ -47,8 +47,8 @@ observations:
   #     - {{date: {end}, file: monitor.grdecl}}
 
 # rock_physics: {{use: soft_sand, temperature: 80, salinity: 35000}}
-updater: {{use: es_mda, steps: 4}}
-localization: {{use: correlation}}
+# `max_iterations`, by default 6, is its number of steps.
+updater: {{use: iterated_regression}}
 executor: {{use: local}}
 """
 PORO = """\
