@@ -231,3 +231,22 @@ def test_data_lie_where_they_are_measured(tmp_path):
     for key, place in places.items():
         assert model.position(key) == pytest.approx(place), key
     assert [model.position(key) for key in ("FOPR", "GOPR:G", "RPR:1")] == [None] * 3
+
+
+@both_flows
+def test_a_turned_grid_agrees_with_the_simulators_rounded_axes(tmp_path, program):
+    axes = "MAPAXES\n 456013.88 7321637.83 456063.88 7321551.23 456150.48 7321601.23 /\n"
+    blocks = PARTS["geometry"].replace("24*100", "24*2000").replace("24*50", "24*2000")
+    simulator = flow(tmp_path, {"program": program}, geometry=axes + blocks)
+    result, _ = simulate(simulator, surveys=["2020-02-01"])
+    assert result.active.all()
+
+
+@both_flows
+def test_the_decks_axes_hold_over_those_of_its_grid_file(tmp_path, program):
+    axes = "MAPAXES\n {0} 100 {0} 0 9000 0 /\n"
+    _, folder = simulate(flow(tmp_path, geometry=axes.format(1000) + PARTS["geometry"]))
+    (folder / "BOX.EGRID").rename(tmp_path / "G.EGRID")
+    simulator = flow(tmp_path, {"program": program}, geometry=axes.format(5000) + "GDFILE\n 'G.EGRID' /\n")
+    simulate(simulator, surveys=["2020-02-01"])
+    assert simulator.describe().grid.centres[0].tolist() == [5050, 25, 2005]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from seismatch.api import Array, format_time
+from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.geometry import FOOT, from_corners, on_map
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.properties import Properties
@@ -55,9 +56,7 @@ def _in_geometry(output: Output, study_cells: Array, centres: Array) -> Iterator
     if len(arrays.get("ZCORN", ())) != 8 * len(study_cells) or "COORD" not in arrays:
         return
     *axes, _ = from_corners(deck, arrays["COORD"], arrays["ZCORN"])
-    # Flow does not pass on that the pillars already stand on the map.
-    if (units := deck.last("GRIDUNIT")) and units.first().word(2) == "MAP":
-        arrays.pop("MAPAXES", None)
+    arrays = _with_exact_axes(arrays, deck)
     own = np.column_stack([axis.ravel()[study_cells] for axis in axes])
     theirs = on_map(own, arrays, FOOT if deck.field_units else 1.0)
     off = np.abs(theirs - centres).max(axis=1) * output.active_cells[study_cells]
@@ -66,6 +65,19 @@ def _in_geometry(output: Output, study_cells: Array, centres: Array) -> Iterator
         found, read = (", ".join(f"{value:.0f}" for value in each[worst]) for each in (theirs, centres))
         cell = _named(output, np.flatnonzero(study_cells)[worst])
         yield f"the cell {cell}: at ({found}) m, and not ({read})"
+
+
+def _with_exact_axes(written: dict[str, Array], deck: Deck) -> dict[str, Array]:
+    """The file rounds MAPAXES, and half a metre on an axis of 100 m turns distant cells by tens of metres."""
+    # Flow does not pass on that the pillars already stand on the map.
+    if (units := deck.last("GRIDUNIT")) and units.first().word(2) == "MAP":
+        return {name: values for name, values in written.items() if name != "MAPAXES"}
+    if (keyword := deck.last("MAPAXES")) and len(written.get("MAPAXES", ())) == len(
+        own := keyword.numbers(6)
+    ):
+        same = np.allclose(written["MAPAXES"], own, rtol=2 * float(np.finfo(np.float32).eps))
+        return written | {"MAPAXES": own} if same else written
+    return written
 
 
 def _in_rock(output: Output, static: dict[str, Array], study_cells: Array) -> Iterator[str]:

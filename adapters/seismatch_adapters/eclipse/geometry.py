@@ -91,6 +91,11 @@ def geometry_arrays(deck: Deck) -> dict[str, Array]:
             found = read_input_arrays(Path(keyword.attachment), keyword)
             if keyword.name == "IMPORT":
                 found.pop("ACTNUM", None)
+            else:
+                # The deck's own axes hold over a grid file's, wherever they stand.
+                found = {
+                    n: v for n, v in found.items() if n not in ("MAPAXES", "MAPUNITS") or not deck.has(n)
+                }
         elif keyword.name in sizes:
             found = {keyword.name: keyword.numbers(sizes[keyword.name])}
         else:
