@@ -119,6 +119,39 @@ def test_a_well_that_the_simulator_shuts_has_its_shut_in_pressure_and_its_last_r
     assert 7 < cell - well < 8.5  # 100 m of oil.
 
 
+def test_a_shut_in_pressure_is_that_of_the_zone_that_is_open_then(tmp_path):
+    wells = PARTS["wells"].replace("'I1' 2* 1 2", "'I1' 2* 1 1") + "WELOPEN\n P1 SHUT 0 0 1 /\n/\n"
+    schedule = f"{PRODUCE}WECON\n P1 80 /\n/\n{STEP * 2}WELOPEN\n P1 OPEN 0 0 1 /\n/\n{STEP}"
+    simulator = flow(tmp_path, grid="MULTZ\n 24*0 /\n", wells=wells, schedule=schedule)
+    well, flooded, drained = values_of(simulator, ["WBHP:P1", "BPR:4,3,1", "BPR:4,3,2"], "2020-01-31")
+    assert flooded > 400 and 1 < drained - well < 1.3  # 15 m of oil.
+
+
+@both_flows
+@pytest.mark.parametrize(
+    ("change", "ratio"),
+    [
+        ("WECON\n P1 80 /", 90),
+        ("WCONPROD\n P1 OPEN ORAT 60 4* 400 /", 90),
+        ("WCONPROD\n P1 OPEN ORAT 0 /", 0),
+    ],
+)
+def test_a_well_that_dies_or_is_stopped_in_one_member_keeps_its_last_ratio(tmp_path, program, change, ratio):
+    wells = PARTS["wells"].replace("1* 'OIL' /", "1* 'OIL' 2* STOP /")
+    simulator = flow(
+        tmp_path, {"program": program}, wells=wells, schedule=f"{PRODUCE}{change}\n/\n{STEP * 2}"
+    )
+    assert values_of(simulator, ["WOPR:P1", "WGOR:P1"], "2020-01-31") == pytest.approx([0, ratio], abs=0.1)
+
+
+def test_a_shut_in_pressure_is_not_mixed_with_the_flowing_one_before_it(tmp_path):
+    schedule = f"{PRODUCE}WELOPEN\n P1 STOP /\n/\nTSTEP\n 0.5 /\n"
+    simulator = flow(tmp_path, perm=PARTS["perm"].replace("200", "5"), schedule=schedule)
+    result, _ = simulate(simulator, series={"WBHP:P1": ["2020-01-11T01"]})
+    flowing, early, late = result.series["WBHP:P1"].values
+    assert early == late > flowing + 20
+
+
 def test_a_lost_cell_gives_no_saturation(tmp_path):
     poro = np.where(np.arange(24) == 17, 0.001, 0.2)
     with pytest.raises(SimulationError, match="BWSAT:2,2,2 is inactive"):

@@ -13,7 +13,7 @@ from seismatch_adapters.eclipse.output import Output, Summary
 from seismatch_adapters.eclipse.states import BAR, POUND_PER_CUBIC_FOOT, PSI, surface_densities
 from seismatch_adapters.eclipse.timeline import Timeline
 from seismatch_adapters.eclipse.vectors import Vector
-from seismatch_adapters.eclipse.well import Cell
+from seismatch_adapters.eclipse.well import Bore, Cell
 from seismatch_adapters.eclipse.wells import Wells
 
 GRAVITY = 9.80665
@@ -57,7 +57,8 @@ class Responses:
             if blank.any():
                 values = np.where(blank, self._stand_in(output, vector, values, blank), values)
             holds = vector.is_rate or summary.is_rate(vector) or self._is_defined_by_rates(vector.mnemonic)
-            found = sample(summary.seconds, values, seconds, holds, vector.is_total, blank)
+            flows = self._meant_to_flow(summary, vector.name) if vector.is_well_pressure else False
+            found = sample(summary.seconds, values, seconds, holds, vector.is_total, flows & ~blank)
             if len(missing := np.intersect1d(wanted[np.isnan(found) & blank.any()], self.times[key])):
                 message = f"{vector.name} does not flow on {format_time(missing[0])}, so {key} has no value"
                 raise SimulationError(message, retry=False)
@@ -78,11 +79,12 @@ class Responses:
         if vector.kind == "B" or vector.mnemonic == "CPR":
             yield Vector("BPR", cell=vector.cell)
         elif vector.is_well_pressure and vector.mnemonic.startswith("WB"):
-            for cell in self.schedule.wells[vector.name].connections:
-                yield Vector("BPR", cell=cell)
-                yield Vector("BDEN" + self._phase(vector.name)[0], cell=cell)
+            for bore in dict.fromkeys(self.schedule.bores(vector.name)):
+                for cell in bore.cells:
+                    yield Vector("BPR", cell=cell)
+                    yield Vector("BDEN" + self._phase(bore)[0], cell=cell)
         elif vector.is_well_ratio:
-            yield Vector("WBHP", vector.name)
+            yield Vector("WVPR", vector.name)
 
     def _has_cells(self, summary: Summary, vector: Vector) -> bool:
         if vector.kind == "B":
@@ -95,15 +97,20 @@ class Responses:
         """The time steps at which its 0 stands for no value."""
         if vector.is_well_pressure:
             return values == 0
-        if (
-            not vector.is_well_ratio
-            or (pressure := self.column(summary, Vector("WBHP", vector.name))) is None
-        ):
+        if not vector.is_well_ratio or (rate := self.column(summary, Vector("WVPR", vector.name))) is None:
             return np.zeros(len(values), bool)
-        # Where the deck shuts the well, it does so in all members, and records show 0 as well.
-        meant_to_flow = np.array([vector.name in s and s[vector.name].flowing for s in self.schedule.states])
-        return (pressure == 0) & meant_to_flow[
-            np.searchsorted(self.timeline.seconds.round(), summary.seconds)
+        # Where the deck keeps the well from producing, it does so in all members, and records show 0 as well.
+        injects = np.array([vector.name in s and s[vector.name].injects for s in self.schedule.states])
+        produces = self._meant_to_flow(summary, vector.name) & ~injects[self._report_steps(summary)]
+        return produces & (values == 0) & (rate == 0)
+
+    def _report_steps(self, summary: Summary) -> Array:
+        """That of each time step."""
+        return np.searchsorted(self.timeline.seconds.round(), summary.seconds)
+
+    def _meant_to_flow(self, summary: Summary, well: str) -> Array:
+        return np.array([well in s and s[well].flowing for s in self.schedule.states])[
+            self._report_steps(summary)
         ]
 
     def _stand_in(self, output: Output, vector: Vector, values: Array, blank: Array) -> Array:
@@ -112,22 +119,25 @@ class Responses:
             pressure = output.summary.column(Vector("BPR", cell=vector.cell))
             return np.full(len(values), np.nan) if pressure is None else np.where(pressure, pressure, np.nan)
         if vector.mnemonic.startswith("WB"):
-            return self._shut_in_pressure(output, vector.name)
+            bores, steps = self.schedule.bores(vector.name), self._report_steps(output.summary)
+            pressures = {bore: self._shut_in_pressure(output, vector.name, bore) for bore in set(bores)}
+            return np.array([pressures[bores[step]][row] for row, step in enumerate(steps)])
         last = np.maximum.accumulate(np.where(blank, -1, np.arange(len(values))))
         return np.where(last < 0, np.nan, values[last])
 
-    def _shut_in_pressure(self, output: Output, name: str) -> Array:
-        """That of the connected cell nearest to the well's reference depth, moved to that depth."""
-        well, summary = self.schedule.wells[name], output.summary
+    def _shut_in_pressure(self, output: Output, well: str, bore: Bore) -> Array:
+        """That of the open cell nearest to the well's reference depth, moved to that depth."""
+        summary = output.summary
         depths: dict[Cell, float] = {}
-        for cell in well.connections:
-            if self._has_cells(summary, Vector("BPR", cell=cell)):
-                depths[cell] = output.depths[Vector("BPR", cell=cell).number(self.deck.shape) - 1]
-        if not depths:
+        for cell in self.schedule.wells[well].connections:
+            if np.isfinite(depth := output.depths[Vector("BPR", cell=cell).number(self.deck.shape) - 1]):
+                depths[cell] = depth
+        cells = [c for c in bore.cells if c in depths and self._has_cells(summary, Vector("BPR", cell=c))]
+        if not cells:
             return np.full(len(summary.seconds), np.nan)
-        reference = min(depths.values()) if well.reference_depth is None else well.reference_depth
-        cell = min(depths, key=lambda cell: abs(depths[cell] - reference))
-        phase, field = self._phase(name), self.deck.field_units
+        reference = min(depths.values()) if bore.reference_depth is None else bore.reference_depth
+        cell = min(cells, key=lambda cell: abs(depths[cell] - reference))
+        phase, field = self._phase(bore), self.deck.field_units
         own = summary.column(Vector("BDEN" + phase[0], cell=cell))
         if own is not None and own.all():
             density = own * (POUND_PER_CUBIC_FOOT if field else 1.0)
@@ -136,8 +146,8 @@ class Responses:
         head = density * GRAVITY * (reference - depths[cell]) * (FOOT / PSI if field else 1 / BAR)
         return np.asarray(summary.column(Vector("BPR", cell=cell))) + head
 
-    def _phase(self, well: str) -> str:
-        letter = self.schedule.wells[well].phase[:1].replace("L", "O")
+    def _phase(self, bore: Bore) -> str:
+        letter = bore.fluid[:1].replace("L", "O")
         return next((phase for phase in self.deck.phases if phase[0] == letter), max(self.deck.phases))
 
     @cached_property
@@ -163,11 +173,11 @@ class Responses:
         )
 
 
-def sample(seconds: Array, values: Array, wanted: Array, holds: bool, is_total: bool, blank: Array) -> Array:
+def sample(seconds: Array, values: Array, wanted: Array, holds: bool, is_total: bool, flows: Array) -> Array:
     """A rate holds from the end of one time step to the end of the next. Others change linearly."""
     step = np.searchsorted(seconds, wanted)
     if holds:
         return values[step]
     between = np.interp(wanted, np.append(0, seconds), np.append(0 if is_total else values[0], values))
-    # A well's pressure jumps when it is shut or opened.
-    return np.where(blank[step] != blank[(step - 1).clip(0)], values[step], between)
+    # A well's pressure jumps when the well stops or starts to flow.
+    return np.where(flows[step] != flows[(step - 1).clip(0)], values[step], between)

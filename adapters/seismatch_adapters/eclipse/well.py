@@ -14,6 +14,8 @@ Command = tuple[str, Record]
 RATES = ("OPR", "WPR", "GPR", "OIR", "WIR", "GIR")
 # Each control, with the items of its status and of its VFP table.
 CONTROLS = {"WCONHIST": (2, 7), "WCONINJH": (3, 7), "WCONPROD": (2, 11), "WCONINJE": (3, 9)}
+RATE_TARGETS = {("WCONPROD", mode): n for n, mode in enumerate(("ORAT", "WRAT", "GRAT", "LRAT", "RESV"), 4)}
+RATE_TARGETS |= {("WCONINJE", "RATE"): 5, ("WCONINJE", "RESV"): 6}
 PATH_SLACK = 2  # Columns.
 TARGETS = ("WELTARG", "WTMULT")
 UNPLACED_CONNECTIONS = ("COMPDATL", "COMPDATM", "COMPTRAJ")
@@ -25,6 +27,16 @@ CHANGES += UNPLACED_CONNECTIONS
 class Connection:
     completion: int
     open: bool = True
+
+
+@dataclass(frozen=True)
+class Bore:
+    """What sets the pressure in a well that stands still."""
+
+    cells: tuple[Cell, ...]
+    """Those of its open connections, or of all if none is open."""
+    reference_depth: float | None
+    fluid: str
 
 
 @dataclass
@@ -92,6 +104,24 @@ class Well:
         closed = self.connections and not any(each.open for each in self.connections.values())
         if closed and not self.has_unplaced_connections:
             self.status = "SHUT"
+
+    @property
+    def idle(self) -> bool:
+        """Whether its records, or its only target, give it no rate."""
+        if self.recorded:
+            return not any(self.recorded.get(rate) for rate in RATES)
+        if len(self.commands) != 1:
+            return False
+        name, row = self.commands[0]
+        item = RATE_TARGETS.get((name, row.word(CONTROLS[name][0] + 1)))
+        return bool(item and row.text(item) and _amount(row, item) == 0)
+
+    @property
+    def bore(self) -> Bore:
+        """It holds the phase that the well injects, or else its preferred one."""
+        injects = self.commands and "INJ" in self.commands[0][0]
+        cells = tuple(cell for cell, each in self.connections.items() if each.open) or tuple(self.connections)
+        return Bore(cells, self.reference_depth, self.commands[0][1].word(2) if injects else self.phase)
 
     def has_place(self, vector: Vector) -> bool:
         """Whether it has the connection, segment or completion that the vector names, if it names one."""

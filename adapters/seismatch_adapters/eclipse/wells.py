@@ -15,7 +15,7 @@ from seismatch_adapters.eclipse.keywords import ACTIONS, NAME_LENGTH
 from seismatch_adapters.eclipse.syntax import Record
 from seismatch_adapters.eclipse.timeline import DAY, Timeline
 from seismatch_adapters.eclipse.vectors import Vector
-from seismatch_adapters.eclipse.well import CHANGES, RATES, Command, Well
+from seismatch_adapters.eclipse.well import CHANGES, Bore, Command, Well
 
 RATIOS = {"WCT": ("WPR", "LPR"), "GOR": ("GPR", "OPR"), "GLR": ("GPR", "LPR"), "WGR": ("WPR", "GPR")}
 RECORDED = re.compile(r"[OWGL]P[RT]|[OWG]I[RT]|WCT|GOR|GLR|WGR|BHP|THP")
@@ -99,6 +99,7 @@ class State:
     shares: dict[str, float]
     """The share of its rate that counts in each group above it."""
     uptime: float
+    bore: Bore
 
     @property
     def shut(self) -> bool:
@@ -151,6 +152,11 @@ class Wells:
         hint = f"; did you mean {' or '.join(close)}?" if close else ""
         raise ValueError(f"the deck has no {what} {vector.name}{hint}")
 
+    def bores(self, well: str) -> list[Bore]:
+        """In each report step. Before the well has connections, it is taken as it ends."""
+        last = self.wells[well].bore
+        return [s[well].bore if well in s and s[well].bore.cells else last for s in self.states]
+
     def namesakes(self, vector: Vector) -> list[Vector]:
         """The vectors that a summary file labels as it does this one, in the order that Flow writes them."""
         if not vector.name or vector.kind == "B":
@@ -180,9 +186,8 @@ class Wells:
                 shares[group] = share
                 share *= self._efficiencies.get(group, 1.0)
                 group = self.names.parents.get(group, "FIELD")
-            idle = bool(well.recorded) and not any(well.recorded.get(rate) for rate in RATES)
-            flowing = well.status == "OPEN" and not idle
-            yield name, State(well.status, flowing, well.commands, well.recorded, shares, share)
+            flowing = well.status == "OPEN" and not well.idle
+            yield name, State(well.status, flowing, well.commands, well.recorded, shares, share, well.bore)
 
     def history(self, quantity: str, name: str, group: bool) -> Array:
         """A quantity such as OPR in each report step, NaN where nothing flowed or nothing was recorded."""
