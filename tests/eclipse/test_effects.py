@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from eclipse.decks import CELLS, PARTS, at, both_flows, flow, initial, new_run, simulate
+from eclipse.decks import CELLS, PARTS, at, both_flows, flow, initial, needs_program, new_run, simulate
 from eclipse.test_inputs import FIELD, LISTED_PERMS, TOP, close, received
 from seismatch.api import InputError, Request
 from seismatch_adapters.eclipse import Eclipse
@@ -39,12 +39,28 @@ def factor(keyword, **more):
         ({"summary": "SUMMARY\nSUMTHIN\n <A> /\n"}, {}, {}, "only in a request for output"),
         ({"grid": FAULTS}, factor("MULTFLT", record="NORTHERN1"), {}, "NORTHERN1 and NORTHERN2 are one"),
         ({"grid": FAULTS + "MULTFLT\n NORTHERN2 <A> /\n/\n"}, {}, {}, "NORTHERN1 and NORTHERN2 are one"),
+        ({"schedule": "COMPDAT\n P1 2* 1 2 OPEN 1* 9 0.2 99 <A> /\n/\n" + STEP}, {}, {}, "skin are not used"),
+        ({"props": "EHYSTR\n 0.1 0 <A> 1* KR /\n"}, {}, {}, "that item of EHYSTR"),
+        ({"schedule": "ZIPPY2\n <A> /\n" + STEP}, {}, {}, "does not support ZIPPY2"),
         ({}, {}, {"SATNUM": FIELD}, "a prior of whole numbers"),
     ],
 )
 def test_a_parameter_that_cannot_act_as_meant_is_refused(tmp_path, parts, settings, inputs, message):
     with pytest.raises(InputError, match=message):
         flow(tmp_path, settings, **parts).check(inputs or {"A": 0.5}, Request())
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"grid": "FLUXNUM\n 12*1 12*2 /\nMULTREGT\n 1 2 1 X ALL F /\n 1 2 <A> Z /\n/\n"},
+        {"schedule": "COMPDAT\n P1 2* 1 2 OPEN 2* 0.2 1* <A> /\n/\n" + STEP},
+        {"props": "EHYSTR\n <A> 0 0.5 1* KR /\n"},
+    ],
+)
+@needs_program
+def test_a_scalar_that_may_act_is_accepted(tmp_path, parts):
+    assert flow(tmp_path, **parts).check({"A": 0.5}, Request()) is None
 
 
 @pytest.mark.parametrize("later", ["'I*'", "'*WAT'", "'*W*'"])
@@ -74,6 +90,13 @@ def test_a_factor_acts_on_an_array_that_the_deck_leaves_at_its_default(tmp_path,
         (LISTED_PERMS, {"dependents": {"PERMZ": "none"}}, FIELD / 2, np.where(TOP, 20, 2)),
         (LISTED_PERMS, {"edits": {"A": {"keyword": "PERMZ"}}}, FIELD / 2, 0.5),
         (LISTED_PERMS.replace("12*20 12*2", "24*<A>"), {}, FIELD / 2, 0.5),
+        (LISTED_PERMS + "EQUALS\n PERMZ <A> 4* 1 1 /\n/\n", {}, FIELD / 2, np.where(TOP, 0.5, FIELD / 100)),
+        (
+            LISTED_PERMS,
+            {"edits": {"A": {"keyword": "PERMZ", "box": [1, 4, 1, 3, 1, 1]}}},
+            FIELD / 2,
+            np.where(TOP, 0.5, FIELD / 100),
+        ),
         (
             "PERMY\n 24*50 /\nCOPY\n PERMY PERMX /\n PERMY PERMZ /\n/\nMULTIPLY\n PERMZ <A> /\n/\n",
             {},

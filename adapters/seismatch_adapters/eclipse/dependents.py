@@ -1,6 +1,6 @@
 """Cell properties that follow a field."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from seismatch.api import Array, InputError, Settings
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.edits import KeywordName
+from seismatch_adapters.eclipse.edits import Edit, KeywordName
 from seismatch_adapters.eclipse.fields import Winner, define
 from seismatch_adapters.eclipse.properties import Properties
 from seismatch_adapters.eclipse.syntax import placeholders
@@ -48,8 +48,9 @@ def followers(
     winners: Mapping[str, Winner],
     scalars: Mapping[str, float],
     active: Array,
+    stated: Mapping[str, Array],
 ) -> dict[str, Array]:
-    """The values of each on the box, NaN where the deck keeps its own."""
+    """The values of each on the box, NaN where the deck keeps its own. `stated` is from `stated_cells`."""
     found = {}
     for name, dependent in dependents.items():
         if dependent is None or dependent.follows not in fields:
@@ -67,6 +68,7 @@ def followers(
     for name in FOLLOW_PERMX if "PERMX" in fields else ():
         if name not in fields and name not in dependents:
             values = _in_the_decks_ratio(properties, name, {**fields, **found}, winners, active)
+            values[stated[name]] = np.nan
             found |= {} if np.isnan(values).all() else {name: values}
     return found
 
@@ -89,8 +91,16 @@ def _in_the_decks_ratio(
     return fields["PERMX"] * own / np.where(listed & (source.values != 0), source.values, np.nan)
 
 
-def templated_arrays(deck: Deck) -> set[str]:
-    """The cell arrays that a template gives values."""
-    templated = [keyword for keyword in deck.keywords if keyword.section == "GRID" and placeholders(keyword)]
-    rows = [row for keyword in templated if keyword.name in ("EQUALS", "EQUALREG") for row in keyword.rows()]
-    return {keyword.name for keyword in templated} | {row.word(1) for row in rows if row.has_template(2)}
+def stated_cells(unfilled: Deck, edits: Collection[Edit], active: Array) -> dict[str, Array]:
+    """For PERMY and PERMZ, the cells to which a scalar gives their value, and which so follow no field."""
+    properties, stated = Properties(unfilled), {}
+    for name in FOLLOW_PERMX:
+        stated[name] = np.zeros(len(active), bool)
+        if any(
+            o.target == name and placeholders(unfilled.keywords[o.position]) for o in properties.operations
+        ):
+            stated[name] = np.isnan(define(properties, name, active, "field").values)
+        for edit in edits:
+            if edit.keyword == name and edit.operation == "set":
+                stated[name][properties.cells(tuple(edit.box or properties.whole))] = True
+    return stated

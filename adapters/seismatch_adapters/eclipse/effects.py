@@ -20,6 +20,7 @@ from seismatch_adapters.eclipse.wells import Wells
 TABLES: dict[str, tuple[str, ...]] = dict.fromkeys(("EQUIL", "RSVD", "RVVD", "PBVD", "PDVD"), ("EQLNUM",))
 TABLES |= dict.fromkeys(("PVTW", "PVDO", "PVDG", "PVCDO", "DENSITY", "GRAVITY"), ("PVTNUM",))
 TABLES |= dict.fromkeys(("SWOF", "SGOF", "SWFN", "SGFN", "SOF3", "SGWFN"), ("SATNUM", "IMBNUM"))
+USE_SKIN = ("WDFAC", "WDFACCOR", "CSKIN", "WELPI", "WINJDAM")
 STAND_IN = 0.5
 """For the values that only the simulator knows, such as an end point that comes from a table."""
 
@@ -66,6 +67,9 @@ def _reason(
             return "it stands after the deck's last date"
         if name in CONTROLS and not one.has(*ACTIONS) and list(_controls(one)) == list(_controls(other)):
             return "its well is shut then, or a later record replaces it before any time passes"
+        plain = name == "COMPDAT" and not one.has(*USE_SKIN)
+        if plain and _used_connections(one, positions) == _used_connections(other, positions):
+            return "COMPDAT states the connection factor, so Kh and skin are not used; write 1* for item 8"
     elif name == "EQUALS" and not _arrays_differ(one, other, positions, active, accepted):
         return "it changes no active cell's value, or the deck sets that value, PORV or TRANX, Y or Z later"
     elif name in TABLES and _used_tables(one, name, active) == _used_tables(other, name, active):
@@ -134,19 +138,28 @@ def _fault_multipliers(deck: Deck) -> dict[object, object]:
 
 
 def _region_multipliers(deck: Deck, active: Array) -> dict[object, object]:
-    """A region below 1 stands for every region."""
+    """A region below 0 stands for every region. Programs differ in which set of regions is the default."""
     rows = [(keyword.section, row) for keyword in deck.named("MULTREGT") for row in keyword.rows()]
-    sets = {REGION_SETS.get(row.word(6, "M")[:1], "MULTNUM") for _, row in rows}
-    present = {name: _numbers(deck, [name], active) for name in sets}
+    given = {operation.target for operation in Properties(deck).operations} & set(REGION_SETS.values())
+    present = {name: _numbers(deck, [name], active) for name in given}
     multipliers: dict[object, object] = {}
     for section, row in rows:
-        name = REGION_SETS.get(row.word(6, "M")[:1], "MULTNUM")
-        first, second = (
-            {n} & present[name] if (n := row.integer(i, -1)) >= 0 else present[name] for i in (1, 2)
-        )
-        for pair in {frozenset((a, b)) for a in first for b in second}:
-            multipliers[section, name, pair, row.word(4, "XYZ")] = row.items[2:]
+        for name in given & {REGION_SETS.get(row.word(6)[:1])} if row.word(6) else given:
+            first, second = (
+                {n} & present[name] if (n := row.integer(i, -1)) >= 0 else present[name] for i in (1, 2)
+            )
+            for pair in {frozenset((a, b)) for a in first for b in second}:
+                multipliers[section, name, pair, row.word(4, "XYZ"), row.word(5, "ALL")] = row.items[2:]
     return multipliers
+
+
+def _used_connections(deck: Deck, positions: list[int]) -> list[object]:
+    """A stated connection factor already holds the Kh and the skin, unless the flow is not Darcy's."""
+    rows = [row for position in positions for row in deck.keywords[position].rows()]
+    return [
+        row.changed(10, "", "").items if row.number(8, 0.0) > 0 and not row.number(12, 0.0) else row.items
+        for row in rows
+    ]
 
 
 def merged_faults(deck: Deck) -> Iterator[Fault]:

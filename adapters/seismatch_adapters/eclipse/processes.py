@@ -64,8 +64,8 @@ def run_program(
         raise SimulationError(f"{name} exited with status {status}" + f" at {place}" * bool(place))
 
 
-def try_program(command: list[str], folder: Path) -> str | None:
-    """Its output if it fails. None if it succeeds or takes long."""
+def try_program(command: list[str], folder: Path) -> tuple[bool, str]:
+    """Whether it failed, and its output. One that takes long has not failed."""
     environment = {**os.environ, **ONE_PROCESS, "OMP_NUM_THREADS": "1"}
     with suppress(subprocess.TimeoutExpired):
         done = subprocess.run(
@@ -77,8 +77,8 @@ def try_program(command: list[str], folder: Path) -> str | None:
             check=False,
             **TEXT,
         )
-        return done.stdout if done.returncode else None
-    return None
+        return done.returncode != 0, done.stdout
+    return False, ""
 
 
 def answer(command: list[str]) -> str:

@@ -28,6 +28,7 @@ from seismatch_adapters.eclipse.flow_physics import (
     flow_faults,
     with_one_temperature,
 )
+from seismatch_adapters.eclipse.ignored import ignored_parameters
 from seismatch_adapters.eclipse.keywords import NAME_LENGTH
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.processes import answer, complaint, run_program, try_program
@@ -75,18 +76,16 @@ class Flow(DeckSimulator):
             deck, placement = self._member(whole, inputs, self._active())
             deck = with_reports(deck, Responses(deck, request.series).requests(), request.state_times)
             with tempfile.TemporaryDirectory() as folder:
-                self._try(
-                    deck,
-                    self._write(Path(folder), deck, placement),
-                    self._centres() if self._uses_cells(inputs, request) else None,
-                )
+                file = self._write(Path(folder), deck, placement)
+                log = self._try(deck, file, self._centres() if self._uses_cells(inputs, request) else None)
+            if ignored := list(ignored_parameters(log, whole, self.edits, inputs)):
+                raise InputError(ignored)
 
-    def _try(self, deck: Deck, file: Path, centres: Array | None) -> None:
-        """Lets Flow read the deck and set up its model, with no time step."""
+    def _try(self, deck: Deck, file: Path, centres: Array | None) -> str:
+        """Lets Flow read the deck and set up its model, with no time step. Returns what it printed."""
         options = [each for each in self.arguments if not each.startswith("--output-dir")]
-        if (
-            log := try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
-        ) is not None:
+        failed, log = try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
+        if failed:
             message, place = complaint(log, Origins(deck, file))
             raise InputError(
                 f"{self.version() or 'Flow'} cannot run this deck: {message}",
@@ -95,6 +94,7 @@ class Flow(DeckSimulator):
         with suppress(SimulationError):
             for difference in differences(Output(file.with_suffix(""), deck), self._active(), centres):
                 raise InputError(f"{DISAGREES} {difference}", str(self.deck))
+        return log
 
     def adapted(self, deck: Deck) -> Deck:
         deck = with_one_temperature(deck)

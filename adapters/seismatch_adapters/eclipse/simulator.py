@@ -27,7 +27,7 @@ from seismatch.api import (
 from seismatch_adapters.eclipse.agreement import differences, history_differences, history_vectors
 from seismatch_adapters.eclipse.arrays import write_array
 from seismatch_adapters.eclipse.deck import Deck
-from seismatch_adapters.eclipse.dependents import Following, followers, templated_arrays
+from seismatch_adapters.eclipse.dependents import Following, followers, stated_cells
 from seismatch_adapters.eclipse.edits import Edit, KeywordName
 from seismatch_adapters.eclipse.effects import merged_faults, why_no_effect
 from seismatch_adapters.eclipse.fields import (
@@ -290,11 +290,9 @@ class DeckSimulator(Simulator):
             fields[name.upper()][active] = inputs[name]
         if not fields:
             return {}, {}
-        # A scalar that gives a permeability its value says that it does not follow.
-        stated = {edit.keyword for edits in self.edits.values() for edit in edits if edit.operation == "set"}
-        stated |= templated_arrays(unfilled)
-        dependents = dict.fromkeys(stated) | self.dependents
-        more = followers(Properties(deck), fields, dependents, self.overwritten, scalars, active)
+        edits = [edit for name, own in self.edits.items() if name in scalars for edit in own]
+        stated = stated_cells(unfilled.chosen(scalars), edits, active)
+        more = followers(Properties(deck), fields, self.dependents, self.overwritten, scalars, active, stated)
         unasked: dict[str, Winner] = {name: "field" for name in more if name not in self.dependents}
         return fields | more, unasked | self.overwritten
 
