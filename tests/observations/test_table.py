@@ -392,3 +392,20 @@ def test_an_oversized_workbook_is_refused_unparsed(tmp_path, reader, model, row,
         archive.writestr("xl/worksheets/sheet1.xml", row * 510_000)
     with pytest.raises(InputError, match=cause):
         reader("table", file="obs.xlsx").read(model, False)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"), [("Status", ("OK", "REJECTED")), ("QC", ("1", "0")), ("Usikkerhet", ("7", "7"))]
+)
+def test_a_column_that_rejects_rows_or_gives_other_errors_is_refused(read, heading, cells):
+    lines = zip(CLEAN.splitlines(), (heading, *cells), strict=True)
+    with pytest.raises(InputError, match=f"the column '{heading}' may"):
+        read("".join(f"{line},{cell}\n" for line, cell in lines))
+
+
+def test_a_water_cut_may_be_a_percentage_and_an_error_a_standard_error(read, rows):
+    text = "key,date,value,SE\nWWCT:P1,2001-07-16,35%,{}\n"
+    assert rows(read(text.format(0.05))) == [("WWCT:P1", "2001-07-16", 0.35, 0.05)]
+    for error, message in (("5%", "relative or absolute"), ("5", "must be a fraction")):
+        with pytest.raises(InputError, match=message):
+            read(text.format(error))

@@ -24,6 +24,7 @@ from seismatch.api import (
 from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.errors import zero_error
 from seismatch_adapters.observations.ert_syntax import Statement, number, parse, uncommented_lines
+from seismatch_adapters.observations.impossible import is_dead_gauge
 from seismatch_adapters.observations.scheduled import simulated_key
 from seismatch_adapters.observations.series_builder import MAX_DATA, NOWHERE, Location, SeriesBuilder
 from seismatch_adapters.observations.table import TableReader
@@ -148,7 +149,7 @@ class StatementReader:
     def _add(
         self, key: str, time: np.datetime64, value: float, error: float, place: str, location: Location
     ) -> None:
-        if undefined(np.array(value)):
+        if undefined(np.array(value)) or is_dead_gauge(self.model, key, value):
             self.rows.set_aside.append(Fault(f"{key} has no value on {format_time(time)}", place))
         else:
             self.rows.add(key, time, value, error, place, location)

@@ -1,12 +1,13 @@
 """Well data from a CSV or xlsx table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from math import isnan
 
 from seismatch.api import DateOrder, Fault, InputError, InputFile, Model, SeriesData, format_time
 from seismatch_adapters.grid_files.properties import HUGE, MARKERS
 from seismatch_adapters.observations.errors import SeriesReader, zero_error
+from seismatch_adapters.observations.impossible import check_sign, is_dead_gauge
 from seismatch_adapters.observations.series_builder import NOWHERE, Location, SeriesBuilder
 from seismatch_adapters.observations.table_cells import (
     DateReader,
@@ -17,6 +18,7 @@ from seismatch_adapters.observations.table_cells import (
     with_time,
 )
 from seismatch_adapters.observations.table_headings import (
+    FRACTIONS,
     HEADINGS,
     ErrorKind,
     check_units,
@@ -91,8 +93,8 @@ class TableReader(SeriesReader):
                 )
                 time = with_time(time, row.cells["time"], start) if timed else time
                 check(key, *(row.cells.get(column, "") for column in ("unit", "error_unit", "mode")))
-                value = numbers.read(row.cells.get("value", ""), "value")
-                if value in MARKERS or abs(value) >= HUGE:
+                value = own_value(key, row.cells, kind, numbers)
+                if value in MARKERS or abs(value) >= HUGE or is_dead_gauge(model, key, value):
                     value = float("nan")
                 if isnan(value) and not synthetic:
                     rows.set_aside.append(Fault(f"{key} has no value on {format_time(time)}", row.place))
@@ -109,7 +111,22 @@ class TableReader(SeriesReader):
                 if relative and value == 0 and error == 0:
                     cure = "give the error a `floor`" if is_blank(cell) else "state an absolute error"
                     raise ValueError(zero_error(f"{key} on {format_time(time)}", cure))
+                check_sign(model, key, value, error)
                 rows.add(key, time, value, error, row.place, locate(key, as_text(row.cells.get("well", ""))))
+
+
+def own_value(key: str, cells: Mapping[str, TableCell], kind: ErrorKind, numbers: NumberReader) -> float:
+    """A fraction, such as a water cut, may be written as a percentage."""
+    cell = cells.get("value", "")
+    if not (str(cell).endswith("%") and FRACTIONS.fullmatch(key.partition(":")[0].upper())):
+        return numbers.read(cell, "value")
+    if kind == "percent" or str(cells.get("error", "")).endswith("%"):
+        raise ValueError(
+            f"{key} is in %, so its error could be relative or absolute: write the value as a fraction"
+        )
+    if kind == "absolute" and numbers.read(cells.get("error", ""), "error") >= 1:
+        raise ValueError(f"{key} is in %, and its error must be a fraction, such as 0.05")
+    return numbers.read(str(cell).removesuffix("%"), "value") / 100
 
 
 def own_error(cell: TableCell, kind: ErrorKind, value: float, numbers: NumberReader) -> tuple[bool, float]:

@@ -22,7 +22,16 @@ DEVIATIONS: tuple[str, ...] = (
     "stderr",
     "stderror",
 )
-DEVIATIONS += ("stddeviation", "standarddeviation", "standarderror", "errorstd", "noise", "1sigma", "1σ")
+DEVIATIONS += (
+    "stddeviation",
+    "standarddeviation",
+    "standarderror",
+    "errorstd",
+    "noise",
+    "1sigma",
+    "1σ",
+    "se",
+)
 QUALIFIERS = (
     "obs",
     "observation",
@@ -53,13 +62,15 @@ HEADINGS |= {column: (column,) for column in KEY_COLUMNS if column not in HEADIN
 ABOUT_ERRORS = (
     r"\w*err|\w*error\w*|std\w*|sd|\d*sigma|uncert\w*|var|variance|noise|tol|tolerance|accuracy|precision"
 )
-ABOUT_ERRORS += r"|\w*deviation|dev|unc|rmse?|spread|confidence|ci\d*|weights?"
+ABOUT_ERRORS += r"|\w*deviation|dev|unc|rmse?|spread|confidence|ci\d*|weights?|se|sem"
+ABOUT_ERRORS += r"|usikkerhe[td]|feil|\w*avvik|\w*fehler|unsicherheit|erreur|erro|incert\w+"
 ABOUT_VALUES = r"scale|scaling|factor|multiplier|mult|offset|shift|correction|corrected|bias"
 ABOUT_TIMES = r"time|timestamp|datetime|hours?|hh|minutes?|seconds?"
 SWITCHES = r"use|used|active|include|included|exclude|excluded|enabled?|disabled?|valid|ignore|skip"
 # What the cells show, whatever the heading.
 CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
 UNIT = re.compile(r"bar[sag]{0,2}|psi[ag]?|[km]pa|atm|%|\w*(m3|m³|stb|bbl|scf|mcf)(/\w+)?")
+REJECTION = re.compile(r"reject(ed)?|bad|invalid|fail(ed)?|excluded?|discard(ed)?|outlier|not ok|do not use")
 NEUTRAL = {"utc", "gmt", "z"}
 FRACTIONS = re.compile(r"[FGWCS]WCTL?H?|WWCTL_+\d+|[BFR][OWG]SAT|BS(OIL|WAT|GAS)|[FR]OE")
 ONE_DEVIATION = re.compile(r"(±|\+/?-)? *(1|one)?[ -]*(sigma|σ|sd|std|stdev|abs|absolute)?", re.IGNORECASE)
@@ -106,7 +117,8 @@ def _effect(heading: str, texts: set[str]) -> str:
         return "holds units: call it `unit`"
     if texts - NEUTRAL and "".join(words) in ("timezone", "tz", "utcoffset", "ampm"):
         return "may change the times: give them by the simulator's 24-hour clock"
-    if texts and re.fullmatch(f"(is)?({SWITCHES})(flag)?", "".join(words)):
+    is_switch = texts and re.fullmatch(f"(is)?({SWITCHES})(flag)?", "".join(words))
+    if is_switch or any(map(REJECTION.fullmatch, texts)) or (len(texts) > 1 and about("qc|flag")):
         return "may switch rows off: delete those rows"
     return ""
 
