@@ -12,6 +12,7 @@ from eclipse.decks import initial, needs_program, write_deck
 from seismatch.api import Request, Run
 from seismatch.case.loading import load_case, read_document
 from seismatch.case.starting import start_case
+from seismatch.study.plan import read_plan
 from seismatch_adapters.eclipse import Flow
 from support import ROOT, shared_data
 
@@ -70,6 +71,13 @@ def test_a_starter_case_reads_the_decks_history_and_settles_overwrites(tmp_path)
     cli("init", tmp_path / "case", "--deck", deck)
     found = seismatch.check(tmp_path / "case")
     assert (found["parameters"], found["observations"]) == (48, {"wells": 6})
+
+
+def test_a_starter_case_keeps_the_cells_that_minpv_removes_tight(tmp_path):
+    deck = write_deck(tmp_path / "deck", poro="PORO\n 5*0.25 1E-5 18*0.25 /\nMINPV\n 10 /\n")
+    start_case(tmp_path / "case", deck, None)
+    space = read_plan(load_case(read_document(tmp_path / "case"))).space
+    assert max(space.physical(space.draw(1, member))["PORO"][5] for member in range(20)) < 2e-5
 
 
 @needs_program

@@ -60,6 +60,16 @@ PORO = """\
     min: 0.001
     max: {most:.2g}
 """
+TIGHT_PORO = """\
+  # A logarithm keeps the deck's tight cells tight, so that MINPV still removes them.
+  PORO:
+    use: gaussian_field
+    mean: deck
+    transform: ln
+    std: 0.1
+    range: {range}
+    max: {most:.2g}
+"""
 PERMX = """\
   PERMX:
     use: gaussian_field
@@ -135,7 +145,11 @@ def _parameters(model: DeckModel, fields: list[str], whole: Deck) -> str:
     reach, text = [max(nx // 3, 1), max(ny // 3, 1), 0], ""
     if "PORO" in fields:
         own = np.asarray(model.value("PORO"))
-        text += PORO.format(std=own.mean() / 10, range=reach, most=min(1.0, max(0.45, own.max() + 0.1)))
+        std = own.mean() / 10
+        # Noise of that size would swamp the porosity of the tightest cells.
+        text += (TIGHT_PORO if own.min() < 3 * std else PORO).format(
+            std=std, range=reach, most=min(1.0, max(0.45, own.max() + 0.1))
+        )
     if "PERMX" in fields:
         text += PERMX.format(range=reach) + ("    correlation: {PORO: 0.6}\n" if "PORO" in fields else "")
     for name in dict(found for keyword in whole.keywords for found in placeholders(keyword)):
