@@ -1,9 +1,12 @@
 """What rock physics learns of a deck's fluids and regions."""
 
+import re
+
 import numpy as np
 import pytest
 
-from eclipse.decks import CELLS, both_flows, flow, needs_program, needs_wheel, simulate
+from eclipse.decks import CELLS, PARTS, both_flows, flow, needs_program, needs_wheel, simulate
+from support import shared_data
 
 SURVEYS = ["2020-01-01", "2020-02-01"]
 STORAGE = {
@@ -40,6 +43,50 @@ def test_densities_temperature_and_regions_come_with_the_states(tmp_path, progra
     np.testing.assert_allclose(states["temperature"][[0, -1]], [343.65, 345.15])
     assert states["fipnum"].tolist() == [1] * 12 + [2] * 12 and states["fipzone"].sum() == 30
     assert (states["oil_surface_density"] == 850).all() and (states["satnum"] == 1).all()
+
+
+WET_GAS = "PVTG\n 20 1E-5 0.06 0.012\n 0 0.0598 0.012 /\n 200 1E-4 0.005 0.02\n 0 0.0049 0.02 /\n"
+WET_GAS += " 500 3E-4 0.003 0.03\n 0 0.0028 0.03 /\n/\n"
+WET = {
+    "runspec": PARTS["runspec"] + "VAPOIL\n",
+    "fluids": re.sub(r"PVDG[^/]*/\n", WET_GAS, PARTS["fluids"]),
+    "solution": "EQUIL\n 2010 140 2100 0 2010 0 0 1 /\nRVVD\n 1900 2E-5\n 2010 2E-5 /\n",
+    "wells": "",
+    "summary": "",
+    "schedule": "TSTEP\n 0.01 /\n",
+}
+DEAD = {
+    "runspec": "OIL\nWATER\nGAS\n",
+    "fluids": re.sub(r"PVTO.*?\n/\n", "PVDO\n 50 1.2 1\n 400 1.1 1.2 /\n", PARTS["fluids"], flags=re.DOTALL),
+    "solution": "EQUIL\n 2000 200 2100 0 1900 0 /\n",
+}
+
+
+@needs_program
+@pytest.mark.parametrize("parts", [{}, WET, DEAD, "SPE1CASE2"], ids=["live", "wet", "dead", "field units"])
+def test_densities_from_the_tables_are_flows_own(tmp_path, parts):
+    found = []
+    for own_format in ("true", "false"):
+        settings = {"arguments": [f"--enable-opm-rst-file={own_format}"]}
+        if isinstance(parts, str):
+            text = shared_data(f"spe1/{parts}.DATA").read_text()
+            (tmp_path / "SPE1.DATA").write_text(
+                re.sub(r"\nTSTEP.*?\nEND", "\nTSTEP\n 31 /\nEND", text, flags=re.S)
+            )
+            simulator = flow(tmp_path, settings | {"deck": "SPE1.DATA"})
+        else:
+            simulator = flow(tmp_path, settings, **parts)
+        found.append(simulate(simulator, surveys=simulator.describe().report_times[-1:])[0].states)
+    for name in ("oil_density", "water_density", "gas_density"):
+        np.testing.assert_allclose(found[1][name], found[0][name], 2e-3)
+        assert not np.array_equal(found[1][name], found[0][name])
+
+
+@both_flows
+def test_a_member_whose_well_is_shut_before_a_survey_has_its_states(tmp_path, program):
+    schedule = "WCONPROD\n P1 OPEN ORAT 60 4* 50 /\n/\nWECON\n P1 80 /\n/\nTSTEP\n 10 10 11 /\n"
+    states = states_of(flow(tmp_path, {"program": program}, schedule=schedule))
+    assert 700 < states["oil_density"][1].mean() < 800
 
 
 def test_a_deck_that_states_no_temperature_gives_none(tmp_path):

@@ -32,6 +32,7 @@ from seismatch_adapters.eclipse.ignored import ignored_parameters
 from seismatch_adapters.eclipse.keywords import NAME_LENGTH
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.processes import answer, complaint, run_program, try_program
+from seismatch_adapters.eclipse.pvt import tables_suffice
 from seismatch_adapters.eclipse.reporting import with_reports
 from seismatch_adapters.eclipse.series import Responses
 from seismatch_adapters.eclipse.simulator import DISAGREES, DeckSimulator
@@ -44,6 +45,8 @@ WHEEL = "wheel"
 REPORT_TAIL_LINES = 40
 OWN_RESTART = "--enable-opm-rst-file"
 LAST_TO_KEEP_WELLS_STOPPED = 2022
+LAST_WITH_FRAGILE_RESTART = 2022
+ECONOMIC_LIMITS = ("WECON", "CECON", "GECON")
 MOST_TRIED_CELLS = 100_000
 """Flow takes more than some seconds to read a larger deck, and `check` may run on a small machine."""
 
@@ -104,11 +107,16 @@ class Flow(DeckSimulator):
     def execute(self, deck: Deck, file: Path) -> None:
         with _on_this_node():
             command = self._command(deck)
-        # Without it, Flow 2022.10 leaves the densities out of its restart files.
         stated = any(argument.startswith(OWN_RESTART) for argument in (*command, *self.arguments))
-        options = [] if stated or not deck.has("RPTRST") else [f"{OWN_RESTART}=true"]
+        options = [f"{OWN_RESTART}=true"] if not stated and self._needs_own_restart(deck) else []
         command = [*command, file.name, *self.arguments, *options]
         run_program("Flow", command, file.parent, {"OMP_NUM_THREADS": str(self.threads)}, Origins(deck, file))
+
+    def _needs_own_restart(self, deck: Deck) -> bool:
+        """Flow 2022.10 writes densities only in its own format, and fails at that once it shuts a well."""
+        if not deck.has("RPTRST") or tables_suffice(deck):
+            return False
+        return not deck.has(*ECONOMIC_LIMITS) or self._year() > LAST_WITH_FRAGILE_RESTART
 
     def version(self) -> str:
         try:

@@ -7,6 +7,7 @@ import numpy as np
 from seismatch.api import Array, SimulationError
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.properties import Properties
+from seismatch_adapters.eclipse.pvt import inverse_volume_factor, tables_suffice
 
 BAR, PSI = 1e5, 6894.757293168
 MSCF_PER_STB = 1000 * 0.3048**3 / 0.158987294928
@@ -19,7 +20,7 @@ STANDARD_WATER, STANDARD_AIR = 1000.0, 1.22
 
 REGIONS = ("SATNUM", "PVTNUM", "EQLNUM", "FIPNUM")
 STATIC = ("PORO", "NTG", "DEPTH", *REGIONS)
-DYNAMIC = ("PRESSURE", "SWAT", "SGAS", "RS", "TEMP", "OIL_DEN", "WAT_DEN", "GAS_DEN")
+DYNAMIC = ("PRESSURE", "SWAT", "SGAS", "RS", "RV", "TEMP", "OIL_DEN", "WAT_DEN", "GAS_DEN")
 TEMPERATURES = ("TEMPI", "RTEMPVD", "TEMPVD", "RTEMP", "RTEMPA")
 STORED_GASES = {"CO2STORE": "co2_saturation", "H2STORE": "hydrogen_saturation"}
 # Solvers overshoot a little. Values beyond these come from a damaged file.
@@ -62,6 +63,9 @@ def cell_states(
     for name, array in _densities(deck).items():
         if all(array in report for report in reports):
             states[name] = dynamic(array) * (POUND_PER_CUBIC_FOOT if deck.field_units else 1.0)
+        elif tables_suffice(deck):
+            phase = name.removesuffix("_density").upper()
+            states[name] = _tabulated_density(deck, phase, static.get("PVTNUM", ones), dynamic)
     for name, (low, high) in PLAUSIBLE.items():
         if name in states and not ((states[name] >= low) & (states[name] <= high)).all():
             raise SimulationError(f"the output holds impossible values of {name}")
@@ -98,6 +102,18 @@ def _densities(deck: Deck) -> dict[str, str]:
     water = "WAT_DEN" if "WATER" in deck.phases else "OIL_DEN"
     arrays = {"OIL": "OIL_DEN", "WATER": water, "GAS": "GAS_DEN"}
     return {f"{fluid.lower()}_density": arrays[fluid] for fluid in sorted(deck.fluids)}
+
+
+def _tabulated_density(deck: Deck, phase: str, region: Array, dynamic: Callable[[str], Array]) -> Array:
+    """(ρ at the surface + Rs or Rv · that of what is dissolved) / B, for programs that write no densities."""
+    surface = {name: own[_table_index(region, own)] for name, own in surface_densities(deck).items()}
+    unit, pressure = MSCF_PER_STB if deck.field_units else 1.0, dynamic("PRESSURE")
+    mass, dissolved = surface[phase] * (unit if phase == "GAS" else 1.0), np.zeros_like(pressure)
+    if phase == "OIL" and "DISGAS" in deck.switches:
+        mass = mass + (dissolved := dynamic("RS")) * unit * surface["GAS"]
+    elif phase == "GAS" and "VAPOIL" in deck.switches:
+        mass = mass + (dissolved := dynamic("RV")) * surface["OIL"]
+    return mass * inverse_volume_factor(deck, phase, region, pressure, dissolved)
 
 
 def _further_regions(deck: Deck) -> list[str]:
