@@ -5,7 +5,8 @@ import pytest
 
 from eclipse.decks import PARTS, at, both_flows, flow, needs_wheel, simulate
 from eclipse.test_fluids import STORAGE
-from seismatch.api import SimulationError
+from seismatch.api import InputError, SimulationError
+from seismatch_adapters.observations.table import TableReader
 
 PRODUCE = "WCONPROD\n P1 OPEN ORAT 60 4* 50 /\n/\nTSTEP\n 10 /\n"
 STEP = "TSTEP\n 10 /\n"
@@ -64,7 +65,7 @@ def test_user_defined_quantities_of_wells_whose_names_start_alike_stay_apart(tmp
 
 @both_flows
 def test_flows_between_regions_have_their_direction(tmp_path, program):
-    parts = {"props": "REGIONS\nFIPNUM\n 12*1 12*2 /\n", "summary": "SUMMARY\nROFT\n 1 2 /\n/\n"}
+    parts = {"props": "REGIONS\nFIPNUM\n 12*1 12*2 /\n"}
     simulator = flow(tmp_path, {"program": program}, output="REGDIMS\n 2 /\n", **parts)
     down, up = values_of(simulator, ["ROFT:1-2", "ROFT:2-1"], "2020-02-01")
     assert down == -up != 0
@@ -181,3 +182,28 @@ def test_a_mass_rate_holds_for_its_step_and_its_total_starts_at_0(tmp_path):
     series = {"FGMIT": ["2020-01-01T12"], "WGMIR:I1": ["2020-01-11T01"]}
     result, _ = simulate(flow(tmp_path, {"program": "wheel"}, **STORAGE | parts), series=series)
     assert [at(result, key, date) for key, (date,) in series.items()] == pytest.approx([934, 5605], 1e-3)
+
+
+def table(folder, text):
+    (folder / "wells.csv").write_text(text)
+    return TableReader(file=folder / "wells.csv").read(flow(folder).describe(), False)
+
+
+def test_a_dead_gauge_is_set_aside_and_a_rate_with_the_wrong_sign_is_refused(tmp_path):
+    rows = "key,date,value,error\nWBHP:P1,2020-02-01,0,7\nWBHP:P1,2020-03-01,-1,7\nWWIR:I1,2020-02-01,{},7\n"
+    data = table(tmp_path, rows.format(-10))
+    assert (data.values.tolist(), len(data.set_aside)) == ([-10], 2)
+    with pytest.raises(InputError, match="injection as positive"):
+        table(tmp_path, rows.format(-100))
+
+
+@both_flows
+def test_an_aquifers_influx_needs_no_request_in_the_deck(tmp_path, program):
+    aquifer = "AQUFETP\n 1 2000 200 1E9 1E-4 50 1 /\n/\nAQUANCON\n 1 4 4 1 3 2 2 I+ /\n/\n"
+    parts = {"output": "AQUDIMS\n 4* 1 9 /\n", "solution": PARTS["solution"] + aquifer}
+    simulator = flow(tmp_path, {"program": program}, **parts)
+    rate, pressure = values_of(simulator, ["AAQR:1", "AAQP:1"], "2020-02-01")
+    assert rate < 0 and pressure == pytest.approx(200, abs=1)
+    assert "no analytic aquifer 2" in simulator.describe().cannot_produce(
+        "AAQR:2", np.datetime64("2020-02-01")
+    )

@@ -9,7 +9,7 @@ from seismatch.api import Array, CornerPoints, Grid, InputError, Model, Series, 
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.edits import Edit
 from seismatch_adapters.eclipse.fields import Winner, define
-from seismatch_adapters.eclipse.geometry import NoGrid, read_corner_points, read_grid
+from seismatch_adapters.eclipse.geometry import NoGrid, aquifer_cells, read_corner_points, read_grid
 from seismatch_adapters.eclipse.keywords import ACTIONS, home_section
 from seismatch_adapters.eclipse.properties import Properties
 from seismatch_adapters.eclipse.states import state_names
@@ -19,6 +19,7 @@ from seismatch_adapters.eclipse.well import Cell, Well
 from seismatch_adapters.eclipse.wells import RECORDED, Wells
 
 EQUIL_LENGTHS = (1, 3, 5)
+ANALYTIC_AQUIFERS = ("AQUFETP", "AQUCT", "AQUFLUX", "AQUCHWAT", "AQUCHGAS")
 CHOSEN_FILES = "the files that a scalar chooses from"
 
 
@@ -202,7 +203,9 @@ class DeckModel(Model):
         if mnemonic.endswith("H") and KNOWN.fullmatch(mnemonic[:-1]):
             return f"{mnemonic} is the deck's own history, which no parameter changes: use {mnemonic[:-1]}"
         if not KNOWN.fullmatch(mnemonic) and mnemonic not in self._own_vectors:
-            return f"{mnemonic} is no common summary vector, and the deck's SUMMARY does not ask for it"
+            advice = "If it is spelt right, add it there"
+            lacking = "the deck's SUMMARY does not ask for it"
+            return f"{mnemonic} is no common summary vector, and {lacking}. {advice}"
         if missing := vector.phases - self.deck.phases:
             return f"the deck has no {min(missing).lower()} phase"
         return None
@@ -210,6 +213,11 @@ class DeckModel(Model):
     def _misplaced(self, vector: Vector) -> str | None:
         if vector.kind == "R":
             return next(self._region_faults(vector), None)
+        if vector.mnemonic.startswith("AAQ"):
+            rows = (row for keyword in self.deck.named(*ANALYTIC_AQUIFERS) for row in keyword.rows())
+            # AQUFET gives its aquifers no numbers.
+            if str(vector.index) not in {row.text(1) for row in rows} and not self.deck.has("AQUFET"):
+                return f"the deck has no analytic aquifer {vector.index}"
         well = self.schedule.wells.get(vector.name) if vector.kind != "G" else None
         if well and vector.index and not well.has_place(vector):
             return f"{vector.name} has no {'segment' if vector.kind == 'S' else 'completion'} {vector.index}"
@@ -225,7 +233,8 @@ class DeckModel(Model):
         if not all(1 <= index <= size for index, size in zip(vector.cell, self.deck.shape, strict=True)):
             return f"the cell {vector.cell} is outside the grid of {self.deck.shape}"
         if self.grid and not self.grid.active.flat[vector.number(self.deck.shape) - 1]:
-            return f"the cell {vector.cell} is inactive"
+            lent = aquifer_cells(self.deck)[vector.number(self.deck.shape) - 1]
+            return f"the cell {vector.cell} is {'lent to an aquifer by AQUNUM' if lent else 'inactive'}"
         if well and vector.kind == "C" and not well.has_place(vector):
             return f"{vector.name} has no connection in the cell {vector.cell}"
         if well and vector.kind == "B" and not well.may_pass(vector.cell):

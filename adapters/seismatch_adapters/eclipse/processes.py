@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +32,8 @@ FAILURE = re.compile(
 )
 NOISE = re.compile(
     r"^(?:Error: *|Unrecoverable errors.*?: *|Internal error: *)*"
-    r"(?:Problem with keyword *$|In <memory string>.*|Failed to create valid.*|\[\S+:\d+\].*\]$|=+.*)?"
+    r"(?:Problem with keyword *$|In <memory string>.*|Failed to create valid.*|\[\S+:\d+\].*\]$"
+    r"|=+.*|\+[-+]+$)?"
 )
 
 
@@ -96,4 +98,6 @@ def complaint(log: str, origins: Origins) -> tuple[str, str]:
     text = log[found.end() :] if found else "\n".join(log.splitlines()[-3:])
     lines = (NOISE.sub("", line.strip()).strip() for line in origins.translated(text).splitlines())
     message = " ".join(dict.fromkeys(filter(None, lines)))
-    return message[:MESSAGE_LENGTH], origins.first_place(text) if found else ""
+    return textwrap.shorten(message, MESSAGE_LENGTH, placeholder=" ..."), origins.first_place(
+        text
+    ) if found else ""

@@ -23,6 +23,7 @@ KNOWN = re.compile(
     rf"[FGW]([OWGLV]P[RT]|[OWGV]I[RT]|[OG]P[RT][FS]|{RATIO})|W(BHP|THP|BP[459]?|PI[OWGL]?)"
     r"|[FR](PRP?|[OWG]IP|[OG]IP[LG]|OE)|R[OWG][PI][RT]|B(PR|[OWG]SAT|S(OIL|WAT|GAS)|R[SV])"
     r"|C(PR|[OWG]FR|[OWG]P[RT]|[WG]I[RT]|WCT|GOR)|W([OWGV][PI][RT]|WCT|GOR)L|S([OWG]FR|PR|WCT)"
+    r"|AAQ[RTP]|R[OWG]F[RT]"
 )
 RATE = re.compile(
     rf".(([OWGLVNCES]|[OWG]M)[PIF]R[HFSLT+-]?|(G[SC]|GLI)R|AQRG?|({RATIO})[HL]?|T[PI][RC].*|[OWG]P[PI]|PI[OWGL]?"
