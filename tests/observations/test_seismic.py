@@ -236,3 +236,9 @@ def test_only_the_change_is_diluted_beside_absolute_surveys(seismic):
     source = SeismicSet("s", seismic(grid=grid, vertical_resolution=10, surveys=surveys), grid, (False,) * 3)
     predicted = source.predict(np.array(dates, "datetime64[s]"), {"impedance": np.array([[6e6], [6.1e6]])})
     np.testing.assert_allclose(np.ravel(predicted), [6e6 + 76_100, 6e6, 76_100], atol=10)
+
+
+def test_a_map_under_an_unknown_ending_is_told_the_known_ones(seismic, tmp_path):
+    (tmp_path / "a.dat").write_text("@A, GRID, 1\n")
+    with pytest.raises(InputError, match=r"read as GRDECL.*\.zmap"):
+        seismic("a.dat", grid=BOX, map_layers=[1, 3])

@@ -92,5 +92,16 @@ class SurveyPoints:
                 return np.where(undefined(values) | (zero_is_blank & (values == 0)), np.nan, values)
             values = on_grid(array, grid, path)
         else:
-            values = read_property(path, grid, name, self.attribute)
+            values = self._property(path, name)
         return self.gather @ np.where(zero_is_blank & (values == 0), np.nan, values)
+
+    def _property(self, path: Path, name: str | None) -> Array:
+        try:
+            return read_property(path, self.grid, name, self.attribute)
+        except InputError as error:
+            if not self.is_map or path.suffix.lower().startswith((".grdecl", ".bgrdecl", ".roff")):
+                raise
+            hint = f"It was read as GRDECL, since the name of a map must end in {', '.join(MAP_FORMATS)}"
+            raise InputError(
+                replace(fault, message=f"{fault.message}. {hint}") for fault in error.faults
+            ) from error
