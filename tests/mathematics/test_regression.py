@@ -77,8 +77,8 @@ def test_block_conjugate_gradients_solve_an_ill_conditioned_system(size, sides):
     root = rng.standard_normal((size, size)) * 100 * 0.95 ** np.arange(size)
     matrix, b = root @ root.T + np.eye(size), rng.standard_normal((size, sides))
     b[:, 1] = b[:, 0]
-    solution = conjugate_gradients.solve(lambda x: matrix @ x, b, np.copy)
-    assert np.std(solution - np.linalg.solve(matrix, b)) < (0.03 if size > sides else 1e-6)
+    solution = conjugate_gradients.solve(lambda x: matrix @ x, b, np.copy, np.ones((size, 1)))
+    assert np.std(solution - np.linalg.solve(matrix, b)) < (0.05 if size > sides else 1e-6)
 
 
 def test_windows_keep_variances_and_cut_distant_covariances():

@@ -20,6 +20,7 @@ from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.innovation import InnovationCovariance, centred
 from seismatch_plugins.maths.regression.marginal import Marginal
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhoods
+from seismatch_plugins.maths.regression.relaxation import relaxation
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
@@ -69,8 +70,18 @@ class IteratedRegression(Updater):
             if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
                 return NO_RESPONSE
             members, error_size = self._posterior(problem, ensemble, unknowns, G, done)
+            share = 1.0
+            if done:
+                earlier = problem.ensemble(done - 1).only(ensemble.members)
+                before, now = (unknowns.vectors(each.parameters).mean(axis=1) for each in (earlier, ensemble))
+                move = members.mean(axis=1) - now
+                effects = G.forward(np.column_stack([move, now - before])).T
+                share = relaxation(
+                    effects[0], effects[1], state["relaxation"], self.constants.least_relaxation
+                )
+                members -= (1 - share) * move[:, None]
         envelopes = {f"envelopes {quantity}": weights for quantity, weights in G.weights.items()}
-        return unknowns.groups(members), {**envelopes, "error size": error_size}
+        return unknowns.groups(members), {**envelopes, "error size": error_size, "relaxation": share}
 
     def _regress(
         self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int, threads: int

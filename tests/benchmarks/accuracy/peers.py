@@ -63,6 +63,7 @@ ABLATIONS = {
     "κ 0": {"unexplained": 0.0},
     "κ 1": {"unexplained": 1.0},
     "κ 4": {"unexplained": 4.0},
+    "no relaxation": {"least_relaxation": 1.0},
     "no windows": {"windows": ()},
     "tiles of 8": {"tile": 8},
     "16 zones": {"zones": 16},

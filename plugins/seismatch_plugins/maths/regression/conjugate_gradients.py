@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-TOLERANCE = 0.03  # The residual's root mean square, in units of the noise.
-MOST_ROUNDS = {4: 60, 8: 300}  # By the bytes in a number. The caller can turn to double precision.
+TOLERANCE = 0.05  # The residual's root mean square, in units of the errors.
+PATIENCE = 40  # Rounds in which the residual must halve.
 KEPT_BYTES = 2**29
 
 
@@ -21,18 +21,31 @@ class NoConvergence(ArithmeticError):
     pass
 
 
-def solve(product: Callable[[Array], Array], sides: Array, precondition: Callable[[Array], Array]) -> Array:
-    """X with product(X) = sides, both (n, sides), for a symmetric matrix whose eigenvalues are 1 or more."""
+def solve(
+    product: Callable[[Array], Array], sides: Array, precondition: Callable[[Array], Array], errors: Array
+) -> Array:
+    """X with product(X) = sides, both (n, sides), for a symmetric matrix whose eigenvalues are 1 or more.
+
+    `errors` is (n, 1). Raises NoConvergence if the precision of `sides` does not suffice.
+    """
+
+    def size(residual: Array) -> float:
+        return float(
+            np.sqrt(np.mean(np.einsum("ij,ij->i", residual, residual) / errors[:, 0] ** 2) / sides.shape[1])
+        )
+
     solution, residual = np.zeros(sides.shape), sides.astype(float)
     # In theory the last round's directions suffice. Rounding brings back any that are not kept.
     earlier = deque[tuple[Array, Array]](maxlen=max(1, KEPT_BYTES // (2 * residual.nbytes)))
     # A small system is solved to rounding in a round or two more, and that may as well be had.
     tolerance = TOLERANCE * min(1.0, len(sides) / (10 * sides.shape[1])) ** 2
-    for _ in range(MOST_ROUNDS[sides.dtype.itemsize]):
-        if _size(residual) <= tolerance:
+    least, stalled = np.inf, 0
+    while stalled < PATIENCE:
+        least, stalled = (now, 0) if (now := size(residual)) < least / 2 else (least, stalled + 1)
+        if now <= tolerance:
             # Rounding lets the running residual drift from the true one.
             residual = (sides - product(solution.astype(sides.dtype))).astype(float)
-            if _size(residual) <= 3 * TOLERANCE:
+            if size(residual) <= 3 * TOLERANCE:
                 return solution.astype(sides.dtype)
             earlier.clear()
         if sum(directions.shape[1] for directions, _ in earlier) >= len(sides):
@@ -50,10 +63,6 @@ def solve(product: Callable[[Array], Array], sides: Array, precondition: Callabl
         solution += directions @ lengths
         residual -= images @ lengths
     raise NoConvergence("the update's equations could not be solved; are some errors far too small?")
-
-
-def _size(residual: Array) -> float:
-    return float(np.linalg.norm(residual) / np.sqrt(residual.size))
 
 
 def _normalizer(gram: Array, least: float) -> Array:

@@ -23,3 +23,5 @@ class Constants:
     """In cells, the spacings of the windows that taper that covariance."""
     least_variance: float = 0.01
     """Combinations of data that vary less than this over the members, in units of the noise, are left out."""
+    least_relaxation: float = 0.25
+    """The smallest share of the mean's move that is taken, when the steps swing to and fro."""

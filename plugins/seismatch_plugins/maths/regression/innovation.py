@@ -58,7 +58,8 @@ class InnovationCovariance:
         return explained + self._unexplained.product(vectors) + self._noise * vectors
 
     def solve(self, sides: Array) -> Array:
-        return solve(self.product, sides, self._block_inverse)
+        errors = np.sqrt(self._noise + self._G.residuals.var(axis=1, keepdims=True))
+        return solve(self.product, sides, self._block_inverse, errors)
 
     def _block_inverse(self, vectors: Array) -> Array:
         """The inverse of Σ's diagonal blocks, as the members estimate them. It only saves time."""

@@ -71,10 +71,10 @@ class Responses:
         rotation = rotation[:, variances >= min(constants.least_variance, variances[-1])]
         known = probed.sensitivities[:, neighbourhood.data] @ rotation
         anomalies = anomalies @ rotation - (probed.anomalies.T @ known).reshape(*anomalies.shape[:2], -1)
-        # A wide ensemble strays further from the linear fit, so its runs count for less.
+        # A wider ensemble strays further from the linear fit, so its runs count for less.
         least = constants.least_variance + NARROWEST**2 * variances[-1]
         sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + least)
-        weights = constants.ageing ** np.arange(len(runs))[::-1] * sizes[-1] / sizes
+        weights = constants.ageing ** np.arange(len(runs))[::-1] * np.minimum(sizes[-1] / sizes, 1)
         joined = anomalies.reshape(-1, rotation.shape[1]).astype(misfits[-1].dtype)
         return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights, known.T)
 
