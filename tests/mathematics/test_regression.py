@@ -7,7 +7,7 @@ from seismatch_plugins.maths.regression import conjugate_gradients
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.marginal import Marginal
 from seismatch_plugins.maths.regression.neighbourhoods import NOWHERE, Neighbourhoods
-from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge
+from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge, weighted_mean
 from seismatch_plugins.maths.regression.scalars import Features
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows, fitted_windows
@@ -20,11 +20,14 @@ def centred(values, axis=0):
 
 
 def test_a_members_miss_is_that_of_a_regression_without_it():
-    rng, members, weights = np.random.default_rng(0), 15, np.array([0.4, 1.0])
-    A = centred(rng.standard_normal((2, members, 6)), 1).reshape(-1, 6)
-    b = centred((A @ rng.standard_normal(6) + rng.standard_normal(len(A))).reshape(2, -1), 1).reshape(-1, 1)
+    rng, members, weights = np.random.default_rng(0), 15, np.random.default_rng(9).uniform(0.3, 1, (2, 15))
+    runs = rng.standard_normal((2, members, 7))
+    runs[..., 6] += runs[..., :6] @ rng.standard_normal(6)
+    A, b = np.hsplit(
+        np.vstack([each - weighted_mean(each, own) for each, own in zip(runs, weights, strict=True)]), [6]
+    )
     ridge = Ridge.fit(A @ A.T, b, weights)
-    by_run = np.repeat(weights, members)[:, None]
+    by_run = weights.reshape(-1, 1)
     rho = 1 / ridge.inverses[0, 0]
     assert np.isclose(rho / np.mean(np.sum((A * by_run) ** 2, axis=1)), RIDGES).any()
     design = np.hstack([A, np.repeat(np.eye(2), members, axis=0)])
@@ -42,7 +45,7 @@ def test_the_evidence_finds_the_noise_even_with_more_unknowns_than_runs(noise):
     ridge = Ridge.fit(
         A @ A.T,
         centred(A @ rng.standard_normal((300, 8)) + noise * rng.standard_normal((200, 8))),
-        np.ones(1),
+        np.ones((1, 200)),
     )
     assert np.sqrt(np.mean(ridge.scales / ridge.inverses[0])) == pytest.approx(noise, rel=0.2)
 
@@ -60,7 +63,9 @@ def test_the_sensitivities_of_local_data_are_found_and_the_adjoint_is_exact():
         [IJK, IJK], [2], places, quantities, Constants(), lambda _, p, d: np.ones((len(p), len(d)))
     )
     probed = Probed(A[-1:], np.r_[np.full(cells, 3.0), 0][None])
-    responses = [Responses.of(each, [misfit], misfit, probed, Constants()) for each in near.all]
+    responses = [
+        Responses.of(each, [misfit], np.ones((1, 80)), misfit, probed, Constants()) for each in near.all
+    ]
     G = Sensitivities(A, responses, near, {}, 2)
     new, x = rng.standard_normal((len(A), 30)), rng.standard_normal((len(G.mean), 30))
     np.testing.assert_allclose(x.T @ G.forward(new), G.adjoint(x).T @ new, atol=1e-8)

@@ -101,3 +101,26 @@ def test_the_size_of_the_model_error_follows_the_physics(tmp_path):
         return study.updater_state()["error size"]
 
     assert size("right") < 0.3 < size("wrong", variant="fluids")
+
+
+@pytest.mark.parametrize(
+    "formula, error, true",
+    [(np.exp, 0.5, 3.4), (np.exp, 0.005, -2.3), (lambda a: np.tanh(2 * a), 0.002, 1.32)],
+    ids=["far up a steep slope", "far down a gentle one", "at the edge of a plateau"],
+)
+def test_a_scalar_is_found_where_the_response_bends_strongly(tmp_path, formula, error, true):
+    class Bent(toys.Linear):
+        def simulate(self, run):
+            return Result({"Y": Series(toys.DATES[:1], np.array([formula(run.inputs["A"])]))})
+
+    (tmp_path / "y.csv").write_text(f"key,date,value,error\nY,2020-01-01,{formula(true)},{error}\n")
+    case = {
+        "ensemble_size": 40,
+        "simulator": Bent(),
+        "parameters": {"A": {"use": "normal", "mean": 0, "std": 1}},
+        "observations": {"y": {"use": "table", "file": str(tmp_path / "y.csv")}},
+    }
+    found = seismatch.run(case, tmp_path / "study", report=False).scalars()["A"]
+    std = error * 1e-4 / (formula(true + 1e-4) - formula(true))
+    assert found.mean() == pytest.approx(true, abs=std)
+    assert found.std() == pytest.approx(std, rel=0.5)

@@ -21,6 +21,7 @@ from seismatch_plugins.maths.regression.innovation import InnovationCovariance, 
 from seismatch_plugins.maths.regression.marginal import Marginal
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhoods
 from seismatch_plugins.maths.regression.relaxation import relaxation
+from seismatch_plugins.maths.regression.ridge import run_weights, weighted_mean
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
@@ -87,10 +88,12 @@ class IteratedRegression(Updater):
         self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int, threads: int
     ) -> Sensitivities | None:
         """None if no datum varies."""
-        anomalies, misfits = [], []
+        anomalies, misfits, weights = [], [], []
         for iteration in range(max(0, done + 1 - self.constants.history), done + 1):
             runs = ensemble if iteration == done else problem.ensemble(iteration).only(ensemble.members)
-            anomalies.append(centred(unknowns.vectors(runs.parameters)))
+            weights.append(run_weights(runs.misfit))
+            anomalies.append(vectors := unknowns.vectors(runs.parameters))
+            vectors -= weighted_mean(vectors.T, weights[-1])[:, None]
             misfits.append(runs.misfit)
         fields = list(unknowns.cells.values())
         others = [len(unknowns.rows([name])) for name in unknowns.regressed[len(fields) :]]
@@ -99,7 +102,7 @@ class IteratedRegression(Updater):
         A = np.hstack(anomalies)
         probed = Probed(A[unknowns.rows(unknowns.theta)], unknowns.theta_sensitivities(ensemble, done))
         found = (
-            Responses.of(each, misfits, problem.prior.misfit, probed, self.constants)
+            Responses.of(each, misfits, np.array(weights), problem.prior.misfit, probed, self.constants)
             for each in neighbourhoods.all
         )
         if not (responses := [each for each in found if each is not None]):
@@ -107,7 +110,7 @@ class IteratedRegression(Updater):
         earlier = {
             q: state[key] for q in np.unique(quantities).tolist() if (key := f"envelopes {q}") in state
         }
-        del anomalies, misfits, runs
+        del anomalies, misfits, runs, vectors
         return Sensitivities(A, responses, neighbourhoods, earlier, threads)
 
     def _posterior(
@@ -115,7 +118,7 @@ class IteratedRegression(Updater):
     ) -> tuple[Array, float]:
         """The new members as vectors, and the size of the model error relative to its first guess."""
         members, sampled, basis = len(ensemble.members), unknowns.sampled, unknowns.sampled_basis()
-        mean = unknowns.vectors(ensemble.parameters).mean(axis=1, keepdims=True)
+        mean = weighted_mean(unknowns.vectors(ensemble.parameters).T, run_weights(ensemble.misfit))[:, None]
         draws = unknowns.prior_draws(ensemble, done)
         draws[sampled] = mean[sampled]
         predicted = G.mean + G.forward(draws - mean)

@@ -12,10 +12,10 @@ def relaxation(proposed: Array, last: Array, last_share: float, least: float) ->
     """The share of a `proposed` move to take, after a `last` move that was `last_share` of its proposal.
 
     Both are given as their effects on the whitened data. It is the secant step to where the proposals vanish:
-    1 if the last move arrived, and ½ if it is undone. Swings within the noise leave it at 1. A proposal
-    that goes on the same way is no swing, and doubles the share.
+    1 if the last move arrived, and ½ if it is undone. Swings within the noise leave it at 1.
     """
-    if proposed @ last > 0:
-        return min(1.0, 2 * last_share)
     change, noise = np.asarray(last, float) / last_share - proposed, len(proposed)
+    if last @ change <= 0:
+        # The proposals grow along the last move, so the secant would point backwards.
+        return 1.0
     return float(np.clip((last @ change + noise) / (change @ change + noise), least, 1.0))

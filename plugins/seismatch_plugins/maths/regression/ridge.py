@@ -2,8 +2,8 @@
 
 A response b over the runs is taken as N(0, s (K + ρ I)), where K is the Gram matrix of the runs under the
 prior of the sensitivities. s and ρ maximize that likelihood, the evidence (MacKay 1992, Neural Computation 4,
-doi:10.1162/neco.1992.4.3.415). The runs are those of several ensembles of the same members, each centred on
-its own mean and then given a weight.
+doi:10.1162/neco.1992.4.3.415). The runs are those of several ensembles of the same members, and each run has a
+weight. An ensemble is centred on its own mean under the squares of those weights.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ Array = NDArray[Any]
 
 # Relative to K's mean diagonal. Below the first, the rounding of a float32 Gram matrix would be fitted.
 RIDGES = 10.0 ** np.arange(-6, 3.1, 0.25)
+FITTING = 3.0  # A misfit within this many errors is never far.
 TINY = 1e-200
 
 
@@ -33,15 +34,14 @@ class Ridge:
 
     @classmethod
     def fit(cls, gram: Array, responses: Array, weights: Array) -> "Ridge":
-        """`gram` is (runs, runs), `responses` (runs, responses), and `weights` (ensembles,)."""
-        ensembles, members = len(weights), len(gram) // len(weights)
-        by_run = np.repeat(weights, members)[:, None]
+        """`gram` is (runs, runs), `responses` (runs, responses), and `weights` (ensembles, members)."""
+        (ensembles, members), by_run = weights.shape, weights.reshape(-1, 1)
         weighted = gram * by_run * by_run.T
         size = np.trace(weighted) / len(gram) or 1.0
         weighted /= size
         # Centring leaves each ensemble's mean as a null vector, which is no evidence. This sorts them first.
-        for start in range(0, len(gram), members):
-            weighted[start : start + members, start : start + members] -= 1 / members
+        for start, own in zip(range(0, len(gram), members), weights, strict=True):
+            weighted[start : start + members, start : start + members] -= np.outer(own, own) / (own @ own)
         values, vectors = np.linalg.eigh(weighted)
         basis = vectors[:, ensembles:] * by_run
         seen, inverses = basis.T @ responses, 1 / (values[ensembles:].clip(0) + RIDGES[:, None])
@@ -71,3 +71,17 @@ class Ridge:
         duals = self.duals * np.sqrt(shares / self.scales)
         matrices = duals @ duals.T, (self.basis * (self.inverses @ shares)) @ self.basis.T
         return np.array([grams @ matrix.ravel().astype(grams.dtype) for matrix in matrices], float)
+
+
+def run_weights(misfit: Array) -> Array:
+    """For each member, 1 unless it is far from the data beside the others, and then the inverse square of how far.
+
+    A heavy tail of poor fits says nothing of the posterior, and would make up most of what is unexplained.
+    """
+    distances = np.sqrt(np.einsum("jd,jd->j", misfit, misfit) / misfit.shape[1])
+    return 1 / np.maximum(distances / max(np.median(distances), FITTING), 1) ** 2
+
+
+def weighted_mean(values: Array, weights: Array) -> Array:
+    """Over axis 0, under the squares of the weights."""
+    return (weights**2 / (weights @ weights)).astype(values.dtype) @ values

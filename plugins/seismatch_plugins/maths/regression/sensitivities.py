@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhood, Neighbourhoods
-from seismatch_plugins.maths.regression.ridge import Ridge
+from seismatch_plugins.maths.regression.ridge import Ridge, weighted_mean
 from seismatch_plugins.maths.tiles import map_tiles
 
 Array = NDArray[Any]
@@ -47,7 +47,7 @@ class Responses:
     mean: Array
     """Over the latest ensemble."""
     weights: Array
-    """Of each ensemble's runs."""
+    """Of the runs: (ensembles, members)."""
     probed: Array
     """Their sensitivities to the probed unknowns, (combinations, probed). `anomalies` is free of them."""
 
@@ -56,13 +56,19 @@ class Responses:
         cls,
         neighbourhood: Neighbourhood,
         misfits: Sequence[Array],
+        run_weights: Array,
         prior: Array,
         probed: Probed,
         constants: Constants,
     ) -> "Responses | None":
         """None if nothing varies. `misfits` and `prior` are (members, data)."""
         *runs, first = (np.asarray(each[:, neighbourhood.data], float) for each in (*misfits, prior))
-        anomalies = np.array([(shifted := each - each[0]) - shifted.mean(axis=0) for each in runs])
+        anomalies = np.array(
+            [
+                (shifted := each - each[0]) - weighted_mean(shifted, own)
+                for each, own in zip(runs, run_weights, strict=True)
+            ]
+        )
         if not anomalies.any():
             return None
         # What other data have already pinned down varied in the prior, and still helps to pin it.
@@ -73,10 +79,16 @@ class Responses:
         anomalies = anomalies @ rotation - (probed.anomalies.T @ known).reshape(*anomalies.shape[:2], -1)
         # A wider ensemble strays further from the linear fit, so its runs count for less.
         least = constants.least_variance + NARROWEST**2 * variances[-1]
-        sizes = np.sqrt(np.mean(anomalies**2, axis=(1, 2)) + least)
+        sizes = np.sqrt(np.mean((anomalies * run_weights[..., None]) ** 2, axis=(1, 2)) + least)
         weights = constants.ageing ** np.arange(len(runs))[::-1] * np.minimum(sizes[-1] / sizes, 1)
         joined = anomalies.reshape(-1, rotation.shape[1]).astype(misfits[-1].dtype)
-        return cls(neighbourhood, joined, runs[-1].mean(axis=0) @ rotation, weights, known.T)
+        return cls(
+            neighbourhood,
+            joined,
+            weighted_mean(runs[-1], run_weights[-1]) @ rotation,
+            weights[:, None] * run_weights,
+            known.T,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +195,7 @@ class Sensitivities:
         parts = (
             np.hstack([ridge.duals.T @ near.T * variances, responses.probed]),
             ridge.duals.T,
-            ridge.left_out().T,
+            ridge.left_out().T * responses.weights[-1],
         )
         rows = np.r_[rows, self._size - responses.probed.shape[1] : self._size]
         return Fit(place, rows, *(np.ascontiguousarray(part, self._dtype) for part in parts))
