@@ -2,8 +2,8 @@
 
 A response b over the runs is taken as N(0, s (K + ρ I)), where K is the Gram matrix of the runs under the
 prior of the sensitivities. s and ρ maximize that likelihood, the evidence (MacKay 1992, Neural Computation 4,
-doi:10.1162/neco.1992.4.3.415). The runs are those of several ensembles of the same members, and each run has a
-weight. An ensemble is centred on its own mean under the squares of those weights.
+doi:10.1162/neco.1992.4.3.415). The runs are those of several ensembles of the same members, and each run
+has a weight. An ensemble is centred on its own mean under the squares of those weights.
 """
 
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ class Ridge:
 
 
 def run_weights(misfit: Array) -> Array:
-    """For each member, 1 unless it is far from the data beside the others, and then the inverse square of how far.
+    """For each member 1, or the square of the median distance from the data over its own, if that is less.
 
     A heavy tail of poor fits says nothing of the posterior, and would make up most of what is unexplained.
     """
