@@ -1,12 +1,14 @@
 """Values from the environment, code that a study names, and other people's files."""
 
+import json
 import sys
 
 import pytest
 
 import seismatch
+from results.cases import tank_case
 from running.project import Project, command
-from seismatch.api import Simulator
+from seismatch.api import RockPhysics, SimulationError, Simulator, hookimpl
 from seismatch.case.environment import Environment
 from seismatch.runs.shipping import pack_simulator, unpickled
 from seismatch.runs.tasks import Workload
@@ -101,3 +103,34 @@ def test_an_export_replaces_only_an_export_that_nobody_has_edited(tmp_path):
     table.unlink()
     table.symlink_to("nowhere")
     assert export() == 2
+
+
+def test_a_value_is_masked_as_python_and_json_quote_it():
+    value = "s3cr3t\\é"
+    masked = Environment({"TOKEN": value}).masked([str(KeyError(value)), json.dumps(value)])
+    assert masked == ["'${TOKEN}'", '"${TOKEN}"']
+
+
+def test_a_value_in_an_error_of_the_rock_physics_is_masked(tmp_path, monkeypatch):
+    refusals = [True]
+
+    class Picky(RockPhysics):
+        gives = frozenset({"impedance"})
+        token: str
+
+        def elastic(self, states):
+            if any(tmp_path.glob("simulations/*")) and refusals and refusals.pop():
+                raise SimulationError(f"refused {self.token}")
+            return {"impedance": 8e6 * (1 - states["porosity"])}
+
+    class Offer:
+        @hookimpl
+        def seismatch_rock_physics(self):
+            return {"picky": Picky}
+
+    monkeypatch.setenv("TOKEN", SECRET)
+    physics = {"use": "picky", "token": "${TOKEN}"}
+    case = tank_case(ensemble_size=5, rock_physics=physics, localization="none", reduction="none")
+    (failure,) = seismatch.run(case, tmp_path, plugins=[Offer()], report=False).summary["failed"]
+    assert "refused ${TOKEN}" in failure["reason"]
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"s3cr3t" in file.read_bytes()]

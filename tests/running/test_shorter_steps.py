@@ -91,9 +91,10 @@ def test_an_error_in_a_batch_is_logged_and_a_study_error_stops_the_study(tmp_pat
         project.run("other")
 
 
-def test_a_file_system_without_locks_serves(tmp_path, monkeypatch):
+@pytest.mark.parametrize("number", [errno.ENOSYS, 524])
+def test_a_file_system_without_locks_serves(tmp_path, monkeypatch, number):
     def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
+        raise OSError(number, "Not supported")
 
     monkeypatch.setattr(fcntl, "flock", unsupported)
     project = Project(tmp_path)

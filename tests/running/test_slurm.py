@@ -110,6 +110,11 @@ def test_every_passing_refusal_is_waited_out(rig, slurm, wrap):
     assert len(rig.starts()) == 1
 
 
+def test_settings_that_slurm_has_accepted_are_not_blamed_later(rig, slurm, wrap):
+    wrap("sbatch", '[ $n = 2 ] && { echo "Requested node configuration is not available" >&2; exit 1; }')
+    assert rig.simulate(Slurm(retries=0), [0, 1]) == {0: None, 1: None}
+
+
 def test_a_job_that_waits_for_its_turn_is_never_cancelled(rig, slurm, wrap):
     reasons = ["QOSUsageThreshold", "ReqNodeNotAvail, UnavailableNodes:household1", "QOSMaxJobsPerUserLimit"]
     lines = (

@@ -232,3 +232,39 @@ def test_a_listener_may_wrap_the_others(tmp_path):
 
     Project(tmp_path).run(plugins=[Wrapper()])
     assert heard == [0, 1]
+
+
+def test_a_variable_that_shapes_nothing_blocks_nothing(tmp_path, monkeypatch):
+    simulator = {"use": "model", "token": "long 4", "limit": "${LIMIT}", "queue": "${QUEUE}", "n": "${N}"}
+    project = Project(tmp_path, simulator=simulator, executor={"jobs": "${JOBS}"})
+    more = "operational = frozenset({'queue', 'n'})\nqueue: str\nn: int\n"
+    project.model(more=more + "def version(self):\n    return 'build 1000'")
+    for name, value in {"LIMIT": "98.25", "QUEUE": "long", "N": "4", "JOBS": "1000"}.items():
+        monkeypatch.setenv(name, value)
+    project.run()
+    for name, value in {"QUEUE": "short", "N": "8", "JOBS": "2"}.items():
+        monkeypatch.setenv(name, value)
+    assert project.run("reusing", reuse=project.out).summary["simulations"] == 0
+    assert project.cli().status == project.cli("--set", "simulator.limit=98.25").status == 0
+
+
+def test_a_version_counts_although_a_variable_holds_it(tmp_path, monkeypatch):
+    project = Project(tmp_path, simulator={"use": "model", "token": "${RELEASE}"})
+    more = "operational = frozenset({'token'})\ndef version(self):\n    return 'v' + self.token"
+    project.model(more=more)
+    monkeypatch.setenv("RELEASE", "2031.04")
+    project.run()
+    assert "2031.04" not in (project.out / "study.json").read_text()
+    monkeypatch.setenv("RELEASE", "2031.10")
+    assert "(version) was" in project.cli().text
+
+
+def test_a_lost_run_that_cannot_be_made_again_is_reported_and_tried_afresh(tmp_path):
+    project = Project(tmp_path, "assert run.member != 7 or not (HERE / 'trouble').exists()")
+    lost = dict(project.run().runs(1))[7]
+    lost.unlink()
+    trouble = project.write("trouble", "")
+    status, said = project.cli()
+    assert (status, "member 7" in said) == (1, True)
+    trouble.unlink()
+    assert (project.cli().status, lost.exists()) == (0, True)

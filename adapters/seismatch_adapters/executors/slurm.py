@@ -89,7 +89,7 @@ class SlurmQueue(Queue):
         self._last_sound: dict[str, float] = {}
         """For each of our jobs, when it was last seen neither held nor stuck."""
         self._logs: dict[str, Path] = {}
-        self._any_started = False
+        self._any_accepted = self._any_started = False
         self._last_news = time.monotonic()
         self._silent_since: float | None = None
 
@@ -100,10 +100,11 @@ class SlurmQueue(Queue):
         while True:
             try:
                 _call(["sbatch", *self._options(job)], self._script(job))
-                self._silent_since = None
+                self._silent_since, self._any_accepted = None, True
                 return
             except StudyError as error:
-                if codes.BAD_SETTING.search(str(error)):
+                # All jobs have the same settings, so after the first it is the cluster that has changed.
+                if not self._any_accepted and codes.BAD_SETTING.search(str(error)):
                     raise InputError(f"Slurm refuses the executor's settings: {error}") from None
                 if not refusal and not codes.QUEUE_IS_FULL.search(str(error)):
                     logger.warning("%s; trying again for up to %g s", error, self._settings.patience)

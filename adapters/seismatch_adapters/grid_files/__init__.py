@@ -21,3 +21,8 @@ def seismatch_priors() -> dict[str, type[Prior]]:
 @hookimpl
 def seismatch_field_writers() -> dict[str, FieldWriter]:
     return {"grdecl": write_grdecl, "roff": write_roff}
+
+
+@hookimpl
+def seismatch_defaults() -> dict[str, str]:
+    return {"field_format": "grdecl"}

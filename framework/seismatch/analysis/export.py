@@ -49,14 +49,16 @@ def _is_export(study: Study, path: Path) -> bool:
 def export_fields(
     study: Study,
     folder: str | Path,
-    file_format: str = "grdecl",
+    file_format: str | None = None,
     iteration: int = -1,
     member: int | None = None,
     case: str | Path | None = None,
     **components: Any,
 ) -> list[Path]:
     """Writes KEYWORD-MEMBER.FORMAT. Cells that no parameter covers take the model's own values."""
-    writers, suffix = Registry().field_writers(), file_format.lower()
+    registry = Registry()
+    file_format = file_format or registry.default("field_format") or ""
+    writers, suffix = registry.field_writers(), file_format.lower()
     if (writer := writers.get(suffix)) is None:
         raise InputError(f"unknown format {file_format!r}; there are: {', '.join(sorted(writers))}")
     if not study.fields or study.grid is None:

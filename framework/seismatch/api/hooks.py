@@ -99,6 +99,7 @@ class Hooks:
         """By key of the case, the component to use where a case names none. Only one plugin may name each.
 
         `needs_taper` says whether the study has fields, and an updater under which they would collapse.
+        The key `field_format` gives the default format of `export --fields`.
         """
 
     @hookspec

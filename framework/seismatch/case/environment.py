@@ -1,5 +1,6 @@
 """The values that `${NAME}` gave a case. They may be secrets, so none is written into a study's folder."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -30,7 +31,9 @@ class Environment:
         """Text, or lists and mappings of it, with `${NAME}` in place of each value. For people to read."""
         if not self.has_secrets:
             return content
-        return _in_texts(content, lambda text: MARKER.sub(r"${\1}", self.concealed(text)))
+        for form in (*self._quoted, self):
+            content = _in_texts(form.concealed(content), lambda text: MARKER.sub(r"${\1}", text))
+        return content
 
     def concealed(self, content: Any) -> Any:
         """With a marker in place of each value, which `revealed` fills in again in another process."""
@@ -49,6 +52,16 @@ class Environment:
                 f"{settings}".removesuffix(".0"), settings
             )
         return self.concealed(settings)
+
+    @cached_property
+    def _quoted(self) -> list["Environment"]:
+        """The values that read differently inside a string of Python or JSON, as error messages have them."""
+        return [
+            Environment({name: text})
+            for name, value in self.values.items()
+            for text in (repr(value)[1:-1], json.dumps(value)[1:-1])
+            if text != value and len(value) >= SHORTEST_SECRET
+        ]
 
     @cached_property
     def _markers(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Simulator
-from seismatch.case.environment import SHORTEST_SECRET
+from seismatch.case.environment import SHORTEST_SECRET, Environment
 from seismatch.case.imports import file_digest, imported_modules, users_folders
 from seismatch.case.loading import Case, Choice
 from seismatch.case.plugin_files import modules_of
@@ -53,12 +53,15 @@ def fingerprint(case: Case) -> Fingerprint:
     whole["order of parameters"] = ", ".join(settings.parameters)
     if settings.twin:
         whole["twin"] = settings.twin.model_dump(exclude={"simulator", "rock_physics"})
-    found = dict(_flat(whole, "", case))
+    found: Fingerprint = {}
+    for key, value in whole.items():
+        found |= _flat(value, key, _variables(case, [key]))
     faults = case.faults()
     for keys, choice in case.choices.items():
         if keys != ("executor",):
             with faults.at(*keys):
-                found |= _flat(_described(choice, case), ".".join(map(str, keys)), case)
+                variables = _variables(case, keys, choice.kind.operational)
+                found |= _flat(_described(choice, case, variables), ".".join(map(str, keys)), variables)
     faults.raise_any()
     return found
 
@@ -97,6 +100,7 @@ def differences(stored: Fingerprint, current: Fingerprint) -> list[Change]:
         Change(key, stored.get(key), current.get(key))
         for key in keys
         if current.get(key) not in (stored.get(key), _hidden(stored.get(key)))
+        and stored.get(key) != _hidden(current.get(key))
     ]
 
 
@@ -117,6 +121,16 @@ def _hidden(value: object) -> str:
     return f"a value from the environment ({digest(str(value))[:8]})"
 
 
+def _variables(case: Case, keys: Sequence[Any], left_out: Collection[str] = ()) -> Environment:
+    """Those that this entry of the case names. Another's value can occur in it only by chance."""
+    written: Any = case.document.data
+    for key in keys:
+        written = written.get(key) if isinstance(written, Mapping) else None
+    if isinstance(written, Mapping):
+        written = [value for name, value in written.items() if name not in left_out]
+    return Environment({k: v for k, v in case.environment.values.items() if f"${{{k}}}" in str(written)})
+
+
 def _files(choice: Choice) -> list[Path]:
     if not choice.uncertain:
         return choice.built.files()
@@ -131,19 +145,21 @@ def _texts(settings: Any) -> Iterator[str]:
         yield settings
 
 
-def _described(choice: Choice, case: Case) -> dict[str, Any]:
+def _described(choice: Choice, case: Case, variables: Environment) -> dict[str, Any]:
     described: dict[str, Any] = {"use": choice.name}
     operational = set(choice.kind.operational)
     described |= choice.settings if choice.uncertain else choice.built.model_dump(exclude=operational)
     for path in _files(choice):
         # Files of one name in several folders share an entry.
-        key = f"{CONTENT}.{case.environment.masked(path.name)}"
+        key = f"{CONTENT}.{variables.masked(path.name)}"
         described[key] = digest([described.get(key), file_digest(path)])
     if not choice.origin.built_in:
         described[PLUGIN] = digest(_source_code(choice))
     described |= {MODULE + name: file_digest(path)[:32] for name, path in imported_code(choice).items()}
     if isinstance(choice.built, Simulator):
-        described[VERSION] = case.environment.masked(choice.built.version()) or None
+        version = choice.built.version() or None
+        is_plain = _variables(case, choice.keys).masked(version) == version
+        described[VERSION] = version if is_plain else _hidden(version)
     return described
 
 
@@ -168,27 +184,22 @@ def _source_code(choice: Choice) -> str:
         )
 
 
-def _flat(value: Any, key: str, case: Case) -> Iterator[tuple[str, Any]]:
+def _flat(value: Any, key: str, variables: Environment) -> Iterator[tuple[str, Any]]:
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     if isinstance(value, Mapping | list | tuple):
         for name, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _flat(item, f"{key}.{name}" if key else str(name), case)
+            yield from _flat(item, f"{key}.{name}", variables)
     elif isinstance(value, np.ndarray):
         yield key, digest([value.shape, value.tobytes().hex()])
     elif isinstance(value, Path):
         # The content counts, not the folder, so a case may move.
-        yield key, case.environment.masked(value.name)
+        yield key, variables.masked(value.name)
     elif value is not None:
         text = str(getattr(value, "__qualname__", value))
         is_number = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
         shortest = SHORTEST_SECRET if is_number else 1
-        if any(
-            len(secret) >= shortest
-            and secret in text
-            and f"${{{name}}}" in str(case.document.data.get(key.partition(".")[0]))
-            for name, secret in case.environment.values.items()
-        ):
+        if any(len(secret) >= shortest and secret in text for secret in variables.values.values()):
             yield key, _hidden(text)
         else:
             yield key, value if is_number else text

@@ -161,7 +161,9 @@ def export(
     folder: Stored,
     scalars: Annotated[Path | None, Option(metavar="FILE.csv", help="A row per member.")] = None,
     fields: Annotated[Path | None, Option(metavar="FOLDER", help="A file per member and field.")] = None,
-    file_format: Annotated[str, Option("--format", help="Of the fields: grdecl or roff.")] = "grdecl",
+    file_format: Annotated[
+        str | None, Option("--format", help="Of the fields: grdecl (the default), roff, or a plugin's.")
+    ] = None,
     deck: Annotated[Path | None, Option(metavar="FOLDER", help="Runnable inputs of one --member.")] = None,
     resinsight: Annotated[
         Path | None,

@@ -32,8 +32,8 @@ MOST_FAULTS = 100
 
 @dataclass(frozen=True)
 class Outcome:
-    kind: Literal["stored", "crashed", "failed", "stopped", "fatal"]
-    """Crashed and stopped runs may succeed another time. `fatal` is no fault of the member's."""
+    kind: Literal["stored", "crashed", "timed out", "failed", "stopped", "fatal"]
+    """Runs that crashed, timed out or were stopped may succeed later. `fatal` is no fault of the member's."""
     reason: str = ""
     output_faults: Sequence[str] = ()
 

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,15 @@ class Submission:
     cut_short: str | None = None
     timeout: float = 0.0
     """The default one, as its worker was last told."""
+    turn: float | None = None
+    """Seconds after which it gives way to a waiting run, if none has finished by then."""
+    submitted: float = field(default_factory=time.monotonic)
+
+    @property
+    def gives_way(self) -> bool:
+        """Whether it may have timed out at the end of a turn, also one that a killed driver set."""
+        had_its_time = 0 < self.timeout <= time.monotonic() - self.submitted
+        return bool(self.turn or self.adopted) and not had_its_time
 
     def discard(self) -> None:
         keep = self.keep_output and self.result.exists()
@@ -99,13 +108,26 @@ class ExternalRuns:
                     attempt, task.result, keep_output, task, failures
                 )
                 attempt.create(task, simulator, common)
+                if waiting and self._running() >= self._queue.capacity:
+                    self._limit_turn(self._submissions[attempt.name], workload.run_times.turn)
                 self._queue.submit(Job(attempt.name, attempt.log, WORKER, str(attempt.job_folder)))
             self._pass_on(workload.run_times.timeout)
             for submission, outcome in self._judged():
                 if submission.task and outcome.kind == "stored":
                     with suppress(DamagedFileError, KeyError):
                         workload.run_times.note(read_arrays(submission.result, ())[1]["seconds"])
-                yield from self._settle(submission, outcome, waiting, workload.aside)
+                timed_out = outcome.kind == "timed out" and not self.executor.timeout
+                if timed_out and submission.task and submission.gives_way:
+                    workload.run_times.given_up = submission.turn or workload.run_times.given_up
+                    self._submissions.pop(submission.attempt.name).discard()
+                    waiting.append((submission.task, submission.failures))
+                else:
+                    yield from self._settle(submission, outcome, waiting, workload.aside)
+
+    def _limit_turn(self, submission: Submission, turn: float | None) -> None:
+        if turn and not self.executor.timeout and not any(each.turn for each in self._submissions.values()):
+            submission.turn = turn
+            submission.attempt.set_timeout(turn)
 
     def _not_submitted(self, tasks: Sequence[Task]) -> Iterator[Task]:
         adopted = {

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -23,6 +24,10 @@ BATCH_SECONDS = 2.0  # The most work that a killed driver loses.
 BATCH_VALUES = 5_000_000
 
 
+class TurnOverError(Exception):
+    """The run gives way to another, and has not failed."""
+
+
 class InProcessRuns:
     def __init__(self, study: Path, timeout: float | None) -> None:
         self._study, self._timeout = study, timeout
@@ -39,8 +44,14 @@ class InProcessRuns:
                 started = time.monotonic()
                 results = self._together(workload, runs)
                 for task, run, result in zip(batch, runs, results, strict=True):
-                    yield task, self._store(workload, task, run, result)
-                each = (time.monotonic() - started) / len(batch)
+                    turn = workload.run_times.turn if tasks and not self._timeout else None
+                    try:
+                        failure = self._store(workload, task, run, result, turn)
+                    except TurnOverError:
+                        workload.run_times.given_up, tasks = time.monotonic() - started, [*tasks, task]
+                    else:
+                        yield task, failure
+                each = (time.monotonic() - started) / len(batch) if workload.run_times.count else np.inf
                 self._batch_size = int(np.clip(BATCH_SECONDS / max(each, 1e-6), 1, largest))
 
     def _together(self, workload: Workload, runs: Sequence[Run]) -> Sequence[Result | None]:
@@ -63,12 +74,14 @@ class InProcessRuns:
                     logger.warning(message, type(error).__name__, error, log)
         return [None] * len(runs)
 
-    def _store(self, workload: Workload, task: Task, run: Run, result: Result | None) -> Failure | None:
+    def _store(
+        self, workload: Workload, task: Task, run: Run, result: Result | None, turn: float | None
+    ) -> Failure | None:
         try:
             if result is None:
-                with self._timed(workload, 1):
+                with self._timed(workload, 1, turn):
                     result = workload.simulator.simulate(run)
-        except StudyError:
+        except (StudyError, TurnOverError):
             raise
         except (Exception, SystemExit) as error:
             return self._failure(workload, task, error)
@@ -80,9 +93,10 @@ class InProcessRuns:
         return None
 
     @contextmanager
-    def _timed(self, workload: Workload, runs: int) -> Iterator[None]:
+    def _timed(self, workload: Workload, runs: int, turn: float | None = None) -> Iterator[None]:
         started, limit = time.monotonic(), self._timeout or workload.run_times.timeout
-        with _time_limit(limit and limit * runs):
+        seconds = turn or (limit or 0) * runs
+        with _time_limit(seconds, TurnOverError if turn else SimulationError):
             yield
         workload.run_times.note((time.monotonic() - started) / runs)
 
@@ -101,11 +115,14 @@ class InProcessRuns:
 
 
 @contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
+def _time_limit(seconds: float, error: type[Exception]) -> Iterator[None]:
     """By an alarm, which only the main thread gets, and only while the program has set none of its own."""
+    rang = False
 
     def stop(*_: object) -> None:
-        raise SimulationError(f"timed out after {seconds:g} s")
+        nonlocal rang
+        rang = True
+        raise error(f"timed out after {seconds:g} s")
 
     ours = threading.current_thread() is threading.main_thread()
     if not (seconds and ours and signal.getsignal(signal.SIGALRM) == signal.SIG_DFL):
@@ -118,3 +135,6 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        # The simulator may have caught the error, and gone on to a result that is not its own.
+        if rang and isinstance(sys.exception(), Exception | None):
+            stop()

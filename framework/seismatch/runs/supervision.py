@@ -19,6 +19,7 @@ PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 CHECK_SECONDS = 2.0
 KILL_SECONDS = 10.0
+SUSPENDED_CHECKS = 5  # A longer gap between two checks means that the job was suspended, as Slurm may do.
 Timeout = Callable[[], float | None]
 
 
@@ -67,8 +68,8 @@ def _work_and_exit(work: Callable[[], Outcome], answer: int) -> NoReturn:
 
 
 def _wait(child: int, signals: int, timeout: Timeout, wanted: Callable[[], bool]) -> Outcome:
-    started = time.monotonic()
-    while (left := started + (limit := timeout() or float("inf")) - time.monotonic()) > 0:
+    worked, checked = 0.0, time.monotonic()
+    while (left := (limit := timeout() or float("inf")) - worked) > 0:
         if select.select([signals], [], [], min(left, CHECK_SECONDS))[0]:
             if stops := set(os.read(signals, 256)).intersection(STOP_SIGNALS):
                 return Outcome("stopped", f"stopped by {signal.Signals(min(stops)).name}")
@@ -80,7 +81,9 @@ def _wait(child: int, signals: int, timeout: Timeout, wanted: Callable[[], bool]
             return Outcome("crashed", f"killed by signal {number} ({signal.strsignal(number)})")
         if ended:
             return Outcome("crashed", f"exited with status {os.WEXITSTATUS(status)} and no result")
-    return Outcome("crashed", f"timed out after {limit:g} s")
+        before, checked = checked, time.monotonic()
+        worked += min(checked - before, SUSPENDED_CHECKS * CHECK_SECONDS)
+    return Outcome("timed out", f"timed out after {limit:g} s")
 
 
 def _end_descendants(group: int) -> None:

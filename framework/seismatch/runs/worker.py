@@ -64,7 +64,7 @@ def _watch(attempt: Attempt, ticket: Ticket, simulator: Simulator, environment: 
             outcome = supervise(work, lambda: ticket.timeout or attempt.timeout(), attempt.ticket_file.exists)
     except OSError as error:
         outcome = Outcome("fatal", f"its worker could not start it: {error}")
-    if outcome.kind in ("crashed", "failed"):
+    if outcome.kind in ("crashed", "timed out", "failed"):
         outcome = diagnosed(outcome, attempt)
     with suppress(FileNotFoundError):
         attempt.report(outcome)

@@ -17,7 +17,8 @@ from seismatch.store.migrations import current_manifest
 
 LOCK = ".seismatch-lock"
 LOCK_SECONDS = 1.0  # `status` holds the lock for an instant.
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # From file systems that are mounted without them.
+ENOTSUPP = 524  # Linux's own, which the compute nodes of Cray machines pass on.
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, ENOTSUPP)  # From file systems without locks.
 KEY = re.compile(r"(\d+|mean|truth)-[0-9a-f]{24}")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, Geometry, Inputs, Member, State, Step, Updater
+from seismatch.api import Array, Arrays, Ensemble, Geometry, Inputs, Member, State, Step, StudyError, Updater
 from seismatch.api.localization import as_taper
 from seismatch.api.upgrades import ThetaNames
 from seismatch.data.randomness import stream
@@ -52,11 +52,14 @@ class Loop:
 
     def summarize(self, status: str, reason: str = "") -> None:
         stored = self._records[-1]["failures"] if self._records else []
-        failures = [
-            each for each in (self._evaluator.failures if self._evaluator else []) if each not in stored
-        ]
+        failures = [each for each in self._failures() if each not in stored]
         reason = self._case.environment.masked(reason)
         self._writer.summary(self._records, status, reason, failures, self._continuation)
+
+    def _failures(self) -> list[dict[str, Any]]:
+        """Those of the current step, as they may be stored."""
+        failures, masked = self._evaluator.failures if self._evaluator else [], self._case.environment.masked
+        return [each | {"reason": masked(each["reason"])} for each in failures]
 
     def unnoticed_change(self, of_method_too: bool) -> str | None:
         """How the case's answers now differ from the stored ones, although its fingerprint is the same."""
@@ -137,7 +140,16 @@ class Loop:
         """Makes those of the accepted ensembles again that are lost."""
         for iteration in range(len(self._records)):
             if lost := [member for member, path in self._study.runs(iteration) if not is_intact(path)]:
-                self._simulations.ensure(lost, member_inputs(self._study, iteration, self._space), iteration)
+                inputs_of = member_inputs(self._study, iteration, self._space)
+                keys, failures = self._simulations.ensure(lost, inputs_of, iteration)
+                for member in failures:
+                    self._simulations.forget_failure(keys[member])
+                if failures:
+                    member, failure = next(iter(failures.items()))
+                    raise StudyError(
+                        f"the stored run of member {member} in iteration {iteration} is lost, and making it "
+                        f"again failed: {failure.reason} (see {failure.log})"
+                    )
 
     def _problem(self, evaluator: Evaluator, prior: Ensemble) -> StudyProblem:
         with self._case.blaming("reduction"):
@@ -238,7 +250,7 @@ class Loop:
         about: dict[str, Any] = {
             "summary": summary,
             "simulations": {str(m): each.key for m, each in zip(ensemble.members, evaluated, strict=True)},
-            "failures": evaluator.failures,
+            "failures": self._failures(),
             "truth": self._truth and statistics.truth_scores(gaussian, self._truth.gaussian),
             "runs": self._study.folder.count("simulations", "failures", "reused"),
             "seconds": time.monotonic() - self._started,
