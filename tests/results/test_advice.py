@@ -199,3 +199,14 @@ def test_data_that_are_set_aside_count_in_no_score(tmp_path):
     assert pair["withheld score: y"]["study"] == pytest.approx(
         deleted.summary["iterations"][1]["withheld"]["y"]
     )
+
+
+def test_a_damped_step_on_few_scalars_is_not_blamed_on_localization(tmp_path):
+    project = Project(tmp_path, values=(1.5,), updater={"use": "rlm_mac", "first_lambda": 100})
+    said = project.cli("--set", "updater.max_iterations=1").text
+    assert "cut them away" not in said
+    first = advised(said)[0]
+    assert first[-1] == str(project.out)
+    assert sum("max_iterations" in word for word in first) <= 1
+    assert command(*first).status == 0
+    assert seismatch.Study(project.out).iterations > 2

@@ -268,3 +268,37 @@ def test_a_lost_run_that_cannot_be_made_again_is_reported_and_tried_afresh(tmp_p
     assert (status, "member 7" in said) == (1, True)
     trouble.unlink()
     assert (project.cli().status, lost.exists()) == (0, True)
+
+
+def test_a_comparison_of_stored_studies_notes_an_undeclared_change(tmp_path):
+    project = Project(tmp_path, ensemble_size=5)
+    file_that_it_reads(project, 1, None)
+    first, same = project.run("first"), project.run("same")
+    file_that_it_reads(project, -2, None)
+    notes = seismatch.compare(first, same, project.run("other"), out=tmp_path / "all").notes
+    assert [note.split(" than ")[0] for note in notes] == ["other: the same inputs gave other values of Y"]
+
+
+def test_an_edited_copy_of_a_case_never_falls_back_on_the_original(tmp_path):
+    project = Project(tmp_path / "old", ensemble_size=5)
+    imported_module(project, 1, None)
+    project.run()
+    original = project.case
+    shutil.copytree(tmp_path / "old", root := tmp_path / "new")
+    project.case, project.out = root / project.case.name, root / "study"
+    imported_module(project, -2, None)
+    status, said = project.forecast()
+    assert (status, "--case" in said) == (2, True)
+    assert project.forecast("--case", original).status == 0
+
+
+def test_output_of_an_unfinished_study_is_not_passed_off_as_the_posterior(tmp_path):
+    project = Project(tmp_path, "if run.iteration and (HERE / 'stop').exists(): raise StudyError('stop')")
+    stop, warning = project.write("stop", ""), "from the prior and not from the posterior"
+    assert project.cli().status == 1
+    export = ("export", project.out, "--scalars", tmp_path / "table.csv")
+    assert warning in command(*export).text
+    assert warning in project.forecast().text
+    stop.unlink()
+    project.run()
+    assert "posterior" not in command(*export).text.replace(str(tmp_path), "")

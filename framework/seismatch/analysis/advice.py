@@ -70,7 +70,8 @@ class Adviser:
         case = case_folders(study)[0] / (
             "" if manifest["case_file"] == "case.yaml" else manifest["case_file"]
         )
-        earlier = [word for text in manifest["overrides"] for word in ("--set", text)]
+        kept = [each for each in manifest["overrides"] if each.partition("=")[0].strip() not in remedy]
+        earlier = [word for each in kept for word in ("--set", each)]
         return Advice(text, shlex.join(["seismatch", "run", str(case), *earlier, *added, *place]))
 
     def wrong_sign(self) -> Iterator[Advice]:
@@ -155,11 +156,14 @@ class Adviser:
                 played_down,
             )
         left = min((parameter.spread_left for parameter in findings.parameters), default=0)
-        if left > UNMOVED and not played_down:
+        # A few scalars get no localization by default, and the ensemble spans them all.
+        spanned = not self._study.fields and len(findings.parameters) < len(self._study.members())
+        cut_away = left > UNMOVED and not (spanned and "localization" not in self._study.manifest["case"])
+        if cut_away and not played_down:
             yield self._more_members(
                 f"The ensemble has hardly moved, and keeps {percent(left)} of its spread. With this "
                 "ensemble size, "
-                "localization cannot tell true correlations from chance, and cuts them away."
+                "localization may take true correlations for chance, and cut them away."
             )
         gains = [data.last_gain for data in self._unfitted if data.last_gain is not None]
         falling = not gains or max(gains) > LEVELLED_OFF
@@ -175,7 +179,7 @@ class Adviser:
                 else f"The last step gained only {number(100 * max(gains), 2)}%."
             )
             yield self.rerun(f"{why} This {how}.", continuation["set"], continuation["resumes"])
-        if not (played_down or left > UNMOVED or (continuation and falling)):
+        if not (played_down or cut_away or (continuation and falling)):
             if any(data.seismic for data in self._unfitted):
                 yield from self._model_error("Surveys that stay unfitted point to the rock physics.")
             yield self._more_members(

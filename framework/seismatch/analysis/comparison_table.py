@@ -1,6 +1,7 @@
 """The table of a comparison: a line for each figure and a column for each study."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,14 @@ from seismatch.analysis.findings import gather, pooled
 from seismatch.analysis.labels import number, percent
 from seismatch.analysis.scores import CommonScores
 from seismatch.analysis.verdict import ParameterFit, judge
+from seismatch.api import Request
 from seismatch.case.fingerprint import CONTENT, VERSION, differences, part
+from seismatch.runs.repeating import changed_quantity
+from seismatch.store.files import DamagedFileError
 from seismatch.store.study import Study
 
 PRIOR = "(prior)"
+COMPARED_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -72,12 +77,27 @@ def model_notes(studies: Mapping[str, Study]) -> Iterator[str]:
             if each.key == VERSION or CONTENT in each.key
         ):
             yield f"{label}: another version of the simulator, or of its files, than {name}."
+        elif changed := _other_answer(first, study):
+            yield f"{label}: the same inputs gave other values of {changed} than in {name}."
         if part(ours, "parameters.") != part(theirs, "parameters."):
             yield f"{label}: another prior than {name}; spread and error are measured against its own."
         elif ours["seed"] != theirs["seed"]:
             yield f"{label}: another seed than {name}, so other prior members and other noise."
         if not all(same_truth(first, study, each) for each in first.parameters if each in study.parameters):
             yield f"{label}: does not share the truth of {name}, so their errors cannot be compared."
+
+
+def _other_answer(first: Study, second: Study) -> str | None:
+    """A series that differs between runs of the two priors which have the same simulator and inputs."""
+    theirs = {path.name for _, path in second.runs(0)}
+    members = [member for member, path in first.runs(0) if path.name in theirs][:COMPARED_RUNS]
+    with suppress(DamagedFileError):
+        runs = [first.simulation(member, 0) for member in members]
+        for row, (member, run) in enumerate(zip(members, runs, strict=True)):
+            other = runs[row - 1] if len(runs) > 1 else None
+            if name := changed_quantity(run, other, second.simulation(member, 0), lambda: None, Request({})):
+                return name
+    return None
 
 
 def same_truth(first: Study, second: Study, name: str) -> bool:

@@ -28,6 +28,7 @@ from seismatch.runs.external import ExternalRuns
 from seismatch.runs.simulations import InputsOf, Simulations
 from seismatch.store.files import DamagedFileError, read_json, write_json
 from seismatch.store.folder import Folder
+from seismatch.store.status import unfinished_warning
 from seismatch.store.study import Study
 from seismatch.store.tables import write_csv
 from seismatch.study.driver import interruptible
@@ -71,6 +72,7 @@ def run_forecast(
     """As `seismatch.forecast`. `finish` gets the result and its record while the folder is still locked."""
     iteration = study.iterations - 1
     study.record(iteration)
+    unfinished = unfinished_warning(study)
     matched, case = _cases(study, given)
     current, schedule = fingerprint(case), Path(schedule).absolute() if schedule else None
     changed = _changed(part(fingerprint(matched), "simulator."), part(current, "simulator."))
@@ -117,7 +119,8 @@ def run_forecast(
                 key: ForecastSeries(times, values, model.unit(key)) for key, times, values in lined_up(series)
             }
             forecasts = {key: each for key, each in lined.items() if len(each.times)}
-            about["warnings"] = warnings = _bias_warnings(study, iteration, plan, dropped)
+            about["warnings"] = _bias_warnings(study, iteration, plan, dropped)
+            warnings = [*filter(None, [unfinished]), *about["warnings"]]
             result = Forecast(
                 forecasts, list(series), dropped, folder.path / PAGE, folder.path / TABLE, warnings
             )

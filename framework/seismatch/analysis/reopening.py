@@ -35,7 +35,9 @@ def reopen(study: Study, given: Reopening) -> Case:
     """Refuses if the simulator or the prior is no longer the one that the ensemble was matched with."""
     errors = []
     named = given.case and Path(given.case).absolute()
-    for folder in [named.parent if named.is_file() else named] if named else case_folders(study):
+    # A copy of the case that came along with the study is the one that the user means, also if it is edited.
+    places = case_folders(study)[: 1 if study.manifest["case_file"] else None]
+    for folder in [named.parent if named.is_file() else named] if named else places:
         try:
             return _reopened(study, folder, given)
         except InputError as error:

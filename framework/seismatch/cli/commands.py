@@ -179,6 +179,8 @@ def export(
     """Write scalars, fields, predicted seismic, a member's deck, or files for ResInsight."""
     from seismatch.analysis import export as exporting
     from seismatch.analysis.seismic_export import export_seismic
+    from seismatch.store.folder import Folder
+    from seismatch.store.status import unfinished_warning
 
     if not (scalars or fields or deck or resinsight or seismic):
         raise seismatch.InputError(
@@ -188,6 +190,12 @@ def export(
         raise seismatch.InputError(
             "--seismic writes the whole ensemble's mean and spread: leave out --member"
         )
+    if (
+        iteration == -1
+        and Folder(folder).iterations()
+        and (warning := unfinished_warning(seismatch.Study(folder)))
+    ):
+        print(warning)
     if seismic:
         written = export_seismic(seismatch.Study(folder), seismic, iteration)
         print(f"wrote {len(written)} files in {seismic}")

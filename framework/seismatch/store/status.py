@@ -24,3 +24,11 @@ def live_status(study: Study) -> dict[str, Any]:
             max(study.manifest["planned_steps"] + 1 - done - share, 0) * record["seconds"]
         )
     return status
+
+
+def unfinished_warning(study: Study) -> str | None:
+    """For output from the last ensemble, which the reader would take for the posterior."""
+    if study.summary["status"] == "finished":
+        return None
+    which = f"iteration {study.iterations - 1}" if study.iterations > 1 else "the prior"
+    return f"The study has not finished, so this is from {which} and not from the posterior."
