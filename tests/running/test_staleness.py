@@ -38,6 +38,14 @@ def module_of_a_script(project, factor, _):
     return "module helpers.physics"
 
 
+def module_on_a_path_that_a_script_adds(project, factor, _):
+    project.write("code/lib/helpers/physics.py", f"FACTOR = {factor}\n")
+    adding = "import os, sys\nsys.path.insert(0, os.path.join(os.path.dirname(__file__), 'code', 'lib'))\n"
+    project.write("script.py", adding + SCRIPT)
+    run = [sys.executable, "-SB", "{case}/script.py"]
+    project.configure(simulator={"use": "command", "run": run}, ensemble_size=3)
+
+
 def file_that_it_reads(project, factor, _):
     (project.root / "factor.txt").write_text(str(factor))
     project.model("y = a * float((HERE.parent / 'factor.txt').read_text())")
@@ -302,3 +310,25 @@ def test_output_of_an_unfinished_study_is_not_passed_off_as_the_posterior(tmp_pa
     stop.unlink()
     project.run()
     assert "posterior" not in command(*export).text.replace(str(tmp_path), "")
+
+
+def test_a_module_counts_on_a_path_that_a_script_adds(tmp_path):
+    project = Project(tmp_path)
+    module_on_a_path_that_a_script_adds(project, 1, None)
+    project.run()
+    module_on_a_path_that_a_script_adds(project, 2, None)
+    assert "module helpers.physics" in project.cli("--set", "executor.repeat_check=false").text
+
+
+@pytest.mark.parametrize("twin", [None, {"data": ["y"]}])
+def test_a_change_is_noticed_although_all_runs_are_deleted(tmp_path, twin):
+    project = Project(tmp_path, ensemble_size=5, twin=twin)
+    file_that_it_reads(project, 1, None)
+    expected = project.run().posterior.load()
+    shutil.rmtree(project.out / "simulations")
+    file_that_it_reads(project, 0.8, None)
+    assert "now gives another misfit" in project.cli().text
+    assert "its runs are lost" in project.forecast().text
+    file_that_it_reads(project, 1, None)
+    assert project.run().posterior.identical(expected)
+    assert project.forecast().status == 0

@@ -103,6 +103,12 @@ def run_forecast(
                 )
                 inputs_of = member_inputs(study, iteration, plan.space)
                 past = Simulators(history, fingerprint(matched), folder, runs).simulations()
+                if not past.can_check(study.runs(iteration)):
+                    message = (
+                        "its runs are lost, so the simulator cannot be compared with them. Give the study's "
+                        "`seismatch run` command again, or skip this with --set executor.repeat_check=false"
+                    )
+                    raise InputError(message, str(study.path))
                 if change := past.unnoticed_change(study.runs(iteration), inputs_of):
                     raise InputError(f"the case has changed since the study ran: {change}", str(study.path))
                 members = study.members(iteration)

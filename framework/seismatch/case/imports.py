@@ -13,6 +13,7 @@ from pathlib import Path
 
 OWN_PACKAGES = frozenset({"seismatch", "seismatch_plugins", "seismatch_adapters"})
 IMPORTING_CALLS = ("import_module", "__import__")
+SEARCH_PATH = ("sys.path", "site.addsitedir")
 
 
 def users_folders() -> list[Path]:
@@ -35,6 +36,8 @@ def imported_modules(
     while unread:
         importer, path = unread.pop()
         parent = importer if path.stem == "__init__" else importer.rpartition(".")[0]
+        if not package and path.suffix == ".py":
+            folders = [*folders, *_added_folders(path)]
         for module in _names(path.read_bytes(), parent) if path.suffix == ".py" else ():
             top = module.partition(".")[0]
             wanted = top == package if package else top not in OWN_PACKAGES | sys.stdlib_module_names
@@ -49,10 +52,40 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _added_folders(file: Path) -> list[Path]:
+    """Where a file that changes the search path may point it: up, and to the folders that its texts name."""
+    if (texts := _texts_if_path_changes(file.read_bytes())) is None:
+        return []
+    found = dict.fromkeys([file.absolute().parent, file.absolute().parent.parent])
+    for text in texts:
+        # "/lib" may be a whole path, or the end of one.
+        ends = (text, text.lstrip("/"))
+        named = [Path(os.path.normpath(folder / end)) for folder in found for end in ends]
+        # Unlike Path.is_dir, it takes any text, however long.
+        found |= dict.fromkeys(filter(os.path.isdir, named))
+    above = file.absolute().parent.parent
+    return sorted(found, key=lambda folder: folder == above)
+
+
+@lru_cache(maxsize=512)
+def _texts_if_path_changes(source: bytes) -> tuple[str, ...] | None:
+    """The source's string constants in their order, or None if it leaves `sys.path` alone."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return None
+    if not any(isinstance(node, ast.Attribute) and ast.unparse(node) in SEARCH_PATH for node in nodes):
+        return None
+    constants = sorted(
+        (n for n in nodes if isinstance(n, ast.Constant)), key=lambda n: (n.lineno, n.col_offset)
+    )
+    return tuple(n.value for n in constants if isinstance(n.value, str) and n.value.strip("/"))
+
+
 def _source(module: str, folders: Sequence[Path]) -> Path | None:
     for stem in (folder.joinpath(*module.split(".")) for folder in folders):
         for path in (stem / "__init__.py", *(Path(f"{stem}{suffix}") for suffix in all_suffixes())):
-            if path.is_file():
+            if os.path.isfile(path):  # noqa: PTH113  (a folder that may not be read is no error)
                 return path
     return None
 

@@ -120,6 +120,14 @@ class Simulations:
         """Repeats one of these stored runs, and says how the simulator's answer differs, if it does."""
         return self._repeated(runs, inputs_of) if self._executor.repeat_check else None
 
+    def can_check(self, runs: Iterator[tuple[Member, Path]]) -> bool:
+        """False if a run is to be repeated, and none of these is left to compare it with."""
+        return not self._executor.repeat_check or any(self._answers(path) for _, path in runs)
+
+    def trial(self, member: Member, path: Path, inputs: Inputs, iteration: int) -> Result | Failure:
+        """Makes the run that was stored at `path`, and stores nothing."""
+        return self._run_aside(Task(path.stem, member, iteration, lambda: inputs, path))
+
     def restore_log(self, key: str) -> str | None:
         """For a run that succeeded and is dropped all the same."""
         text = read_arrays(self._folder.simulation(key), ())[1].get("log")

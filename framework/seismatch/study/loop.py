@@ -9,7 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, Geometry, Inputs, Member, State, Step, StudyError, Updater
+from seismatch.api import (
+    Array,
+    Arrays,
+    Ensemble,
+    Geometry,
+    Inputs,
+    Member,
+    Request,
+    Result,
+    Series,
+    State,
+    Step,
+    StudyError,
+    Updater,
+)
 from seismatch.api.localization import as_taper
 from seismatch.api.upgrades import ThetaNames
 from seismatch.data.randomness import stream
@@ -19,6 +33,8 @@ from seismatch.forward.covariance import JointPrior
 from seismatch.forward.evidence import set_up_residual
 from seismatch.forward.parameters import member_rows
 from seismatch.forward.theta import ResidualSetup, ThetaGroup
+from seismatch.runs.repeating import changed_quantity
+from seismatch.runs.tasks import Failure
 from seismatch.store.files import DamagedFileError, is_intact
 from seismatch.store.study import Study
 from seismatch.store.writer import StudyWriter
@@ -77,6 +93,8 @@ class Loop:
         else:
             inputs_of = member_inputs(self._study, last, self._space)
             change = self._simulations.unnoticed_change(self._study.runs(last), inputs_of)
+            if not self._simulations.can_check(self._study.runs(last)):
+                change = self._changed_without_runs(last)
         if change:
             return f"simulator: {change}. Something that it reads or calls has changed, or else the prior"
         if last < 0 or not of_method_too:
@@ -87,6 +105,32 @@ class Loop:
     def _prior_inputs(self, member: Member) -> Inputs:
         drawn = self._space.draw_ensemble(self._settings.seed, [int(member)])
         return self._space.inputs(self._space.physical(next(member_rows(drawn, 1))))
+
+    def _changed_without_runs(self, iteration: int) -> str | None:
+        """Where all of an ensemble's runs are lost, its misfit is left to compare a repeated one with."""
+        folder = self._study.folder
+        kept = set(folder.keys("simulations"))
+        chain, ensemble = self._stored_chain(self._start()[0].chain), self._study.accepted(iteration)
+        (member, path), row = next(self._study.runs(iteration)), next(member_rows(ensemble.parameters, 1))
+        inputs = member_inputs(self._study, iteration, self._space)(member)
+
+        def as_result(misfit: Array) -> Result:
+            return Result({"misfit": Series(np.arange(len(misfit)).astype("datetime64[s]"), misfit)})
+
+        def repeat() -> Result:
+            if isinstance(result := self._simulations.trial(member, path, inputs, iteration), Failure):
+                raise StudyError(
+                    f"the lost run of member {member} now fails: {result.reason} (see {result.log})"
+                )
+            return as_result(chain.predict(result, row)[1])
+
+        stored, other = map(as_result, ensemble.misfit[:2])
+        if changed_quantity(stored, other, repeat(), repeat, Request({})):
+            # A twin's true run may just have been made again, by the changed simulator.
+            for key in set(folder.keys("simulations")) - kept:
+                folder.ran(key).unlink()
+            return f"the lost run of member {member} was repeated, and now gives another misfit"
+        return None
 
     def _changed_misfit(self, iteration: int) -> str | None:
         """From stored runs, so it costs none. Most must differ, since a lost one may have been made again."""
