@@ -133,6 +133,8 @@ def test_relative_changes_and_time_shifts_are_what_their_names_say(tmp_path):
 @pytest.mark.parametrize(
     ("data", "changes", "message"),
     [
+        (AMPLITUDE, {"residual": "offset"}, "only through a seismic model"),
+        (AMPLITUDE, {"residual": {"use": "kernel", "form": "published"}}, "only through a seismic model"),
         (AMPLITUDE, {"residual": {"use": "kernel", "inputs": ["observed"]}}, "only through a seismic model"),
         (AMPLITUDE | {"seismic_model": "time_shift"}, {}, "a window is taken from traces"),
         (

@@ -62,6 +62,9 @@ class Kernel(Residual):
     def reads_observed(self) -> bool:
         return "observed" in (self.inputs or ())
 
+    def needs_direct_surveys(self) -> bool:
+        return self.form == "published" or self.reads_observed()
+
     def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
         names, absolute = self._names(evidence.inputs(evidence.members[0])), absolute_blocks(evidence)
         sample = PriorSample.of(evidence, names, absolute, max(SAMPLED_CELLS, 2 * (self.centres or 0)))

@@ -21,6 +21,9 @@ class Offset(Residual):
 
     held = frozenset({"offset"})
 
+    def needs_direct_surveys(self) -> bool:
+        return True
+
     def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
         if not (absolute := absolute_blocks(evidence)):
             return {}, {}

@@ -96,8 +96,12 @@ class Unknowns:
         prior, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
         members, moves, changes = len(ensemble.members), [], []
         for _ in range(PROBES):
-            mixing = PROBE_SIZE * rng.standard_normal((members, members)) / np.sqrt(members)
-            move = {name: mixing @ (prior[name] - self._units[name][0]) for name in self.theta}
+            # The prior takes the scalable groups to be independent of the others, so they move apart too.
+            mixings = PROBE_SIZE * rng.standard_normal((2, members, members)) / np.sqrt(members)
+            move = {
+                name: mixings[int(name in self._scalable)] @ (prior[name] - self._units[name][0])
+                for name in self.theta
+            }
             probed = self._problem.probe(
                 ensemble, {name: ensemble.parameters[name] + move[name] for name in move}
             )
