@@ -9,7 +9,7 @@ import pytest
 
 import seismatch
 from eclipse.decks import initial, needs_program, write_deck
-from seismatch.api import Request, Run
+from seismatch.api import InputError, Request, Run
 from seismatch.case.loading import load_case, read_document
 from seismatch.case.starting import start_case
 from seismatch.study.plan import read_plan
@@ -78,6 +78,24 @@ def test_a_starter_case_keeps_the_cells_that_minpv_removes_tight(tmp_path):
     start_case(tmp_path / "case", deck, None)
     space = read_plan(load_case(read_document(tmp_path / "case"))).space
     assert max(space.physical(space.draw(1, member))["PORO"][5] for member in range(20)) < 2e-5
+
+
+def test_check_simulate_refuses_a_scalar_on_an_item_that_flow_does_not_use(tmp_path, monkeypatch):
+    # The skin changes only pressures, which are not observed. A recorded pressure changes nothing.
+    schedule = "COMPDAT\n P1 2* 1 2 OPEN 2* 0.2 1* <SKIN> /\n/\nWCONHIST\n P1 OPEN ORAT 50 5* <BHP> /\n/\n"
+    write_deck(tmp_path, poro="PORO\n 24*<PHI> /\n", schedule=schedule + "TSTEP\n 10 /\n")
+    (tmp_path / "wells.csv").write_text("key,date,value,error\nWOPR:P1,2020-01-11,50,5\n")
+    case = {
+        "simulator": {"use": "flow", "deck": "BOX.DATA"},
+        "parameters": {name: {"use": "uniform", "min": 0.1, "max": 0.3} for name in ("PHI", "SKIN", "BHP")},
+        "observations": {"wells": {"use": "table", "file": "wells.csv"}},
+        "executor": {"use": "local", "jobs": 1},
+    }
+    (tmp_path / "case.yaml").write_text(json.dumps(case))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="BHP has no effect") as refusal:
+        seismatch.check(tmp_path, simulate=True)
+    assert len(refusal.value.faults) == 1
 
 
 @needs_program

@@ -144,6 +144,10 @@ class DeckModel(Model):
         own = well.cells_of(vector.index) if vector.kind == "W" else well.segment_cells.get(vector.index, [])
         return (own if vector.index else []) or list(well.connections)
 
+    def telling_keys(self) -> list[str]:
+        controlled = (name for name, well in self.schedule.wells.items() if well.commands)
+        return ["FPR", *(f"WBHP:{name}" for name in controlled)]
+
     def spelling(self, key: str) -> str:
         try:
             return str(self.schedule.vector(key))

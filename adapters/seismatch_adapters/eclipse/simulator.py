@@ -170,6 +170,16 @@ class DeckSimulator(Simulator):
                 setting = f"edits.{name}" if name in self.edits else ""
                 yield Fault(f"the parameter {name} has no effect: {reason[0]}", reason[1], setting)
 
+    def unproven_scalars(self, inputs: Inputs) -> set[str]:
+        """`check` follows the rock and its multipliers, in GRID and EDIT, to what the simulator uses."""
+        keywords, rock = self._continued(self._history).keywords, ("GRID", "EDIT")
+        uses = [(name, keyword.section) for keyword in keywords for name, _ in placeholders(keyword)]
+        sections = {keyword.name: keyword.section for keyword in reversed(keywords)} | {"MULTFLT": "GRID"}
+        for name, edits in self.edits.items():
+            uses += [(name, home_section(e.keyword) or sections.get(e.keyword, "")) for e in edits]
+        proven = {name for name, section in uses if section in rock}
+        return {name for name, _ in uses if name in inputs} - proven
+
     def _field_faults(self, inputs: Inputs) -> Iterator[Fault]:
         deck = self._completed(self._continued(self._history), inputs)
         names = {name.upper() for name in inputs.keys() - _scalars(inputs).keys()}

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple, Self
@@ -80,6 +80,10 @@ class Model:
     """The study fills it in for checks: each field of whole numbers that facies set, such as SATNUM, in a few
     prior members. Each is (members, cells), and NaN where the model keeps its own value."""
 
+    def telling_keys(self) -> Sequence[str]:
+        """Series that nearly any change to the model would show in, whether or not they are observed."""
+        return ()
+
     def value(self, name: str) -> float | Array:
         """The model's own value of an input: a number, or an array on the grid."""
         raise InputError(f"this simulator has no value of its own for {name}")
@@ -139,6 +143,10 @@ class Simulator(Component):
 
     def check(self, inputs: Inputs, request: Request) -> None:
         """Raise InputError for what would fail or have no effect. `inputs` is the prior's centre."""
+
+    def unproven_scalars(self, inputs: Inputs) -> Collection[str]:
+        """Those whose effect only a run can show. `check --simulate` tries each in a run of its own."""
+        return ()
 
     def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
         """Write what all runs share. Only the names and the NaN pattern of `inputs` may matter.

@@ -78,7 +78,9 @@ def check(
     case: Case,
     overrides: Sets = [],  # noqa: B006
     as_json: AsJson = False,
-    simulate: Annotated[bool, Option("--simulate", help="Also run the mean model once.")] = False,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Also run the mean model, and try scalars on it.")
+    ] = False,
 ) -> None:
     """Validate a case and all its files."""
     from seismatch.cli.text import describe_check

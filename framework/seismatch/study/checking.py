@@ -1,4 +1,4 @@
-"""`check`: validate everything, and on request run the mean model once."""
+"""`check`: validate everything, and on request run the mean model and try the scalars on it."""
 
 import tempfile
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from seismatch.forward.attributes import cell_tables
 from seismatch.runs.external import ExternalRuns
 from seismatch.store.folder import Folder
 from seismatch.study.driver import interruptible
+from seismatch.study.effects import telling_request, without_effect
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.simulators import Simulators
 
@@ -51,7 +52,9 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
         tempfile.TemporaryDirectory(prefix=".seismatch-check-", dir=Path.cwd()) as scratch,
         ExternalRuns(Path(scratch), plan.case.component("executor"), plan.case.environment) as external,
     ):
-        simulations = Simulators(plan, current, Folder(Path(scratch)), external).simulations()
+        unproven = plan.case.simulator.unproven_scalars(plan.centre)
+        simulators = Simulators(plan, current, Folder(Path(scratch)), external)
+        simulations = simulators.simulations(request=telling_request(plan) if unproven else None)
         keys, failures = simulations.ensure(["mean"], lambda _: plan.centre, 0)
         place = plan.case.document.place("observations")
         if failure := failures.get("mean"):
@@ -69,3 +72,9 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
                 cell_tables(result, plan.model.grid, times, rock_physics, attributes)
             except SimulationError as error:
                 raise InputError([Fault(str(error), place)]) from error
+        if idle := unproven and without_effect(plan, simulations, simulations.result(keys["mean"]), unproven):
+            reason = "has no effect: the mean model gives the same results at both ends of its prior"
+            raise InputError(
+                Fault(f"the parameter {name} {reason}", plan.case.document.place("parameters", name))
+                for name in idle
+            )
