@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import seismatch
 from eclipse.decks import CELLS, PARTS, at, both_flows, flow, initial, needs_program, new_run, simulate, times
 from seismatch.api import InputError, Request
 from seismatch_adapters.eclipse import Eclipse
@@ -90,6 +91,22 @@ def test_a_later_keyword_never_overwrites_a_field_silently(tmp_path):
     for winner, wanted in {"field": FIELD, "deck": np.append([0.001, 0.001], FIELD[2:])}.items():
         simulator = flow(tmp_path, {"overwritten": {"MULTZ": winner}}, grid=BARRIER)
         close(received(simulator, {"MULTZ": FIELD})["TRANZ"][TOP], wanted[TOP] * open_faces)
+
+
+@needs_program
+def test_a_stored_field_holds_the_deck_s_values_where_the_deck_wins(tmp_path):
+    case = {
+        "simulator": flow(tmp_path, {"overwritten": {"MULTZ": "deck"}}, grid=BARRIER),
+        "ensemble_size": 3,
+        "parameters": {"MULTZ": {"use": "gaussian_field", "mean": 0.5, "std": 0.05, "range": [2, 2, 1]}},
+        "observations": {"wells": {"use": "planned", "keys": ["FPR"], "error": 1}},
+        "twin": {"data": ["wells"]},
+        "updater": {"use": "es_mda", "steps": 1},
+        "localization": "none",
+    }
+    stored = seismatch.run(case, tmp_path / "study", report=False).field("MULTZ")
+    close(stored[:, :2], 0.001)
+    assert (stored[:, 2:] > 0.1).all()
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,16 @@ class DeckModel(Model):
         active = self.needed_grid().active.ravel()
         return define(self.properties, keyword, active, self.winners.get(keyword)).values[active]
 
+    def fixed_values(self, name: str) -> Array | None:
+        keyword = name.upper()
+        if name in self.edits or self.winners.get(keyword) != "deck":
+            return None
+        active = self.needed_grid().active.ravel()
+        latest, fixed = define(self.properties, keyword, active, "field").values, np.full(len(active), np.nan)
+        for cells in define(self.properties, keyword, active, "deck").overwritten.values():
+            fixed[cells] = latest[cells]
+        return fixed[active]
+
     def history(self, key: str) -> Series:
         try:
             vector = self.schedule.vector(key)

@@ -88,6 +88,10 @@ class Model:
         """The model's own value of an input: a number, or an array on the grid."""
         raise InputError(f"this simulator has no value of its own for {name}")
 
+    def fixed_values(self, name: str) -> Array | None:
+        """What the model itself puts in place of that field, on the grid. NaN where the field acts."""
+        return None
+
     def history(self, key: str) -> Series:
         """Recorded values of a key such as `WOPR:B-2H` at each report time, NaN while the well is shut."""
         raise InputError(f"this simulator has no recorded history of {key}")

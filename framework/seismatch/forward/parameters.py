@@ -16,8 +16,18 @@ Values = dict[str, float | Array]
 class ParameterSpace:
     """The updater sees one group per field, and one for all scalars."""
 
-    def __init__(self, parameters: Sequence[Parameter], cells: int, not_simulated: Collection[str]) -> None:
-        """`not_simulated` names the scalars that the rock physics takes."""
+    def __init__(
+        self,
+        parameters: Sequence[Parameter],
+        cells: int,
+        not_simulated: Collection[str],
+        fixed: Arrays | None = None,
+    ) -> None:
+        """`not_simulated` names the scalars that the rock physics takes.
+
+        `fixed` holds what the model puts in place of a field's own values, and NaN elsewhere.
+        """
+        self._fixed = fixed or {}
         self.parameters = {parameter.name: parameter for parameter in parameters}
         self._cells, self._not_simulated = cells, not_simulated
 
@@ -72,6 +82,11 @@ class ParameterSpace:
 
         @cache
         def value(name: str) -> Array:
+            if (fixed := self._fixed.get(name)) is None:
+                return proposed(name)
+            return np.where(np.isnan(fixed), proposed(name), fixed)
+
+        def proposed(name: str) -> Array:
             parameter = self.parameters[name]
             if isinstance(parameter, DerivedParameter):
                 return np.asarray(parameter.derive({each: value(each) for each in parameter.sources}), float)

@@ -109,7 +109,16 @@ def _build_space(case: Case, model: Model, faults: Faults) -> ParameterSpace:
                 check_new_parameter(parameter, parameters, case.settings.ensemble_size)
                 parameters[parameter.name] = parameter
     rock_constants = {name for choice in case.choices.values() for name in choice.uncertain.values()}
-    return ParameterSpace(list(parameters.values()), model.grid.size if model.grid else 0, rock_constants)
+    fixed = {
+        name: values[field.cells]
+        for name, field in parameters.items()
+        if field.cells is not None
+        and field.simulated
+        and (values := model.fixed_values(field.target or name)) is not None
+    }
+    return ParameterSpace(
+        list(parameters.values()), model.grid.size if model.grid else 0, rock_constants, fixed
+    )
 
 
 def _read_data(case: Case, model: Model, faults: Faults) -> Data:
