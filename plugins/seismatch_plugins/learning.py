@@ -137,7 +137,8 @@ def _learned(
         return (Kernels(kernels.centres, theta).at(points) - values) / errors
 
     problem = ArrayProblem(misfit, kernels.theta, int(rng.integers(2**32)))
-    return Kernels(kernels.centres, problem.posterior(RlmMac(max_iterations=steps)))
+    # A stop at the noise level would leave part of the prior's error, which the spread does not show.
+    return Kernels(kernels.centres, problem.posterior(RlmMac(max_iterations=steps, target=0)))
 
 
 def _as_table(x: ArrayLike, inputs: int | None = None) -> Array:
