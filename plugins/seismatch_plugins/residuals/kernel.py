@@ -112,7 +112,17 @@ class Kernel(Residual):
         errors, wrong = calibrate(observed, sample.statistics, size, self.doubt, noise)
         b = np.expm1(errors[:, 1].clip(-20, 20))
         a = errors[:, 0] - b * (levels - levels.mean())
+        # The level may be as wrong as the response to change, though no more than the prior allows. It is
+        # held, since a level that is learned drifts to make up for whatever else is wrong.
+        doubted = self._expected_error(sample)
+        spread = doubted * levels.std() / np.hypot(doubted, levels.std()) if doubted else 0.0
+        a += np.sqrt(max(0.0, spread**2 - a.var())) * _unrelated_normal(noise, evidence.rng().spawn(1)[0])
         return np.column_stack([a, b]), levels.mean(), np.array(wrong)
+
+    def _expected_error(self, sample: PriorSample) -> float:
+        """The size of the error in the response to change."""
+        change = sample.predicted[1:] - sample.predicted[0]
+        return self.amplitude * float(np.sqrt(np.mean(change**2))) if change.size else 0.0
 
     def _anchored_prior(self, evidence: Evidence, sample: PriorSample, x: Array) -> tuple[dict, dict]:
         changing, points = np.ptp(x, axis=0).any(axis=0), x.reshape(-1, x.shape[-1])
@@ -130,11 +140,8 @@ class Kernel(Residual):
         )
         noise = rng.standard_normal((len(evidence.members), len(scales)))
         weights = kernel_layout.anchored_weights(noise, scales, centres, precisions, x[0], SLACK, points)
-        # A model that responds wrongly to change may be as wrong in its level, which the anchor would forbid.
-        weights[:, 0] += _unrelated_normal(weights, rng)
-        change = np.sqrt(np.mean((sample.predicted[1:] - sample.predicted[0]) ** 2))
         theta = {
-            "weights": self.amplitude * change * weights,
+            "weights": self._expected_error(sample) * weights,
             "scales": SCALE_SPREAD * rng.standard_normal((len(weights), len(changing))),
         }
         return {"centres": centres, "precisions": precisions}, theta
