@@ -2,7 +2,7 @@
 
     python tests/benchmarks/speed.py [PART ...]
 
-The parts are update, driver, runs, norne and updaters. The part norne needs NORNE_DECK.
+The parts are update, driver, runs and norne. The part norne needs NORNE_DECK.
 """
 
 import os
@@ -14,7 +14,6 @@ PARTS = {
     "driver": "speed_driver",
     "runs": "speed_runs",
     "norne": "norne_overhead",
-    "updaters": "speed_updaters",
 }
 
 if __name__ == "__main__":

@@ -34,12 +34,12 @@ def test_rough_fields_are_found_in_400_runs(tmp_path):
 
 
 def test_thirty_imported_channel_members_come_nearer_to_the_truth(tmp_path):
-    assert waterflood.channel_scores(tmp_path, 30, 201, THREE_STEPS)["error over the prior's"][0] < 0.95
+    assert waterflood.channel_scores(tmp_path, 30, 201, {})["error over the prior's"][0] < 0.95
 
 
 @pytest.mark.parametrize("error", [5e-3, 1e-7])
 def test_very_exact_data_are_solved_for(tmp_path, monkeypatch, error):
-    monkeypatch.setitem(linear.ERRORS, "exact", {"survey": error})
+    monkeypatch.setitem(linear.ERRORS, "exact", {"survey": error, "wells": error})
     settings = {"ensemble_size": 60, "updater.max_iterations": 2}
     found = linear.scores(
         tmp_path, ["survey"], "exact", "exponential" if error < 1e-4 else "gaussian", 1, settings, side=16
