@@ -71,3 +71,12 @@ def test_the_default_recovers_a_wrong_frame_and_costs_little_with_the_right_one(
     assert errors("right, corrected")[1] - right < 0.1 * (prior - right)
     uncorrected = errors("wrong", residual="none", **wrong)[1]
     assert uncorrected - errors("wrong, corrected", **wrong)[1] > 0.75 * (uncorrected - right)
+
+
+def test_an_error_in_saturation_does_not_drag_the_level_of_porosity(tmp_path):
+    overrides = {"variant": "saturation", "seed": 301, "updater.max_iterations": 3}
+    found = seismatch.run(ROOT / "cases/five_spot", tmp_path, overrides=overrides, report=False).summary[
+        "truth"
+    ]
+    assert found["PORO"]["rmse"] < 0.15
+    assert found["PORO"]["coverage"] > 0.7

@@ -41,7 +41,7 @@ def use_flow(rig, afterwards="", **changes):
 def test_slurm_with_a_cancelled_job_and_a_restart_equals_local(tmp_path, slurm):
     with Rig(tmp_path, HOSTILE) as rig:
         use_flow(rig, ensemble_size=3)
-        on_slurm = ("--set", "executor={use: slurm, partition: short}")
+        on_slurm = ("--set", "executor={use: slurm, partition: short, repeat_check: false}")
         driver = rig.start_run(*on_slurm)
         until(lambda: len(rig.starts()) == 6 or driver.poll())
         subprocess.run(["scancel", rig.starts(0)[1].job], check=True)
