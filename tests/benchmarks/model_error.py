@@ -3,7 +3,7 @@
     python tests/benchmarks/model_error.py [--out DIR] [--jobs N] [--seeds ...]
     python tests/benchmarks/model_error.py --flow        the ranking on OPM Flow, in cases/quickstart
 
-The same command resumes. The defaults were tuned on seeds 1 to 5 and 101.
+The same command resumes. The defaults were tuned on seeds below 100, and on 101 and 301.
 """
 
 import argparse
@@ -122,7 +122,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("studies/model-error"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303, 304, 305])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[302, 303, 304, 305, 306])
     parser.add_argument("--flow", action="store_true")
     options = parser.parse_args()
     if options.flow:
