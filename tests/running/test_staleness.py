@@ -312,8 +312,10 @@ def test_output_of_an_unfinished_study_is_not_passed_off_as_the_posterior(tmp_pa
     assert "posterior" not in command(*export).text.replace(str(tmp_path), "")
 
 
-def test_a_module_counts_on_a_path_that_a_script_adds(tmp_path):
+def test_a_module_counts_on_a_path_that_a_script_adds(tmp_path, monkeypatch):
     project = Project(tmp_path)
+    project.write("elsewhere/helpers/physics.py", "FACTOR = 0\n")
+    monkeypatch.syspath_prepend(project.root / "elsewhere")
     module_on_a_path_that_a_script_adds(project, 1, None)
     project.run()
     module_on_a_path_that_a_script_adds(project, 2, None)

@@ -33,17 +33,22 @@ def imported_modules(
     """
     found: dict[str, Path] = {}
     unread = [(name, file)]
+    added: list[Path] = []
     while unread:
         importer, path = unread.pop()
         parent = importer if path.stem == "__init__" else importer.rpartition(".")[0]
         if not package and path.suffix == ".py":
-            folders = [*folders, *_added_folders(path)]
+            added += _added_folders(path)
         for module in _names(path.read_bytes(), parent) if path.suffix == ".py" else ():
             top = module.partition(".")[0]
             wanted = top == package if package else top not in OWN_PACKAGES | sys.stdlib_module_names
-            if wanted and module not in found and (source := _source(module, folders)) and source != file:
-                found[module] = source
-                unread.append((module, source))
+            if not wanted or module in found:
+                continue
+            # A script may add its folders before or after the others, so a namesake in each counts.
+            namesakes = dict.fromkeys(_source(module, each) for each in (folders, added))
+            sources = [source for source in namesakes if source and source != file]
+            found |= zip((module, f"{module} (on an added path)"), sources, strict=False)
+            unread += [(module, source) for source in sources]
     return dict(sorted(found.items()))
 
 
