@@ -108,6 +108,11 @@ def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
         return _body(origin, headers[name], sources[name], columns, "" if workbook else name)
 
 
+def read_rows(path: Path) -> dict[str, NumberedRows]:
+    """For tables with no set headings: a workbook's rows by sheet, or a text's by each possible separator."""
+    return _sheets(path, None) if path.suffix.lower() in WORKBOOKS else _splittings(path)
+
+
 def _splittings(path: Path) -> dict[str, NumberedRows]:
     text = read_text(path).rstrip(SEPARATORS + "\n")
     if text.count("\n") > MAX_ROWS + TITLE_ROWS:

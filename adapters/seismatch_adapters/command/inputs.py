@@ -15,8 +15,8 @@ PLACEHOLDER = re.compile(r"<([^<>\n]+)>")
 NAME = re.compile(r"[^\W\d][\w.:-]*")
 
 
-def scalars_of(inputs: Inputs) -> dict[str, float]:
-    return {name: float(value) for name, value in inputs.items() if not np.ndim(value)}
+def scalars_of(inputs: Inputs) -> dict[str, float | str]:
+    return {name: v if isinstance(v, str) else float(v) for name, v in inputs.items() if not np.ndim(v)}
 
 
 def write_inputs(run: Run, templates: Mapping[str, Path]) -> None:
@@ -32,7 +32,7 @@ def write_inputs(run: Run, templates: Mapping[str, Path]) -> None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                     np.save(file, field)
     for name, template in templates.items():
-        filled = PLACEHOLDER.sub(lambda m: repr(scalars[m[1]]) if m[1] in scalars else m[0], _text(template))
+        filled = PLACEHOLDER.sub(lambda m: str(scalars[m[1]]) if m[1] in scalars else m[0], _text(template))
         target = run.folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(filled.encode(errors="surrogateescape"))

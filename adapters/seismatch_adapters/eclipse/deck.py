@@ -46,7 +46,7 @@ class Deck:
             raise InputError("a forecast's schedule needs DATES or TSTEP", str(schedule))
         return Deck(self.path, self.keywords + more, self.files + reader.files)
 
-    def chosen(self, scalars: Mapping[str, float]) -> "Deck":
+    def chosen(self, scalars: Mapping[str, float | str]) -> "Deck":
         """With only the files that these scalars name. An include that lacks its scalar takes the first."""
         if not any(keyword.when for keyword in self.keywords):
             return self
@@ -55,13 +55,19 @@ class Deck:
         for keyword, following in zip(kept, [*kept[1:], kept[-1]], strict=True):
             if _is_choice(keyword) and not following.when.startswith(keyword.when + " "):
                 name = filled(keyword, scalars).first().text(1)
-                raise InputError(f"there is no file {name}; its scalar needs a discrete prior", keyword.place)
+                by_text = any(isinstance(scalars.get(each), str) for each, _ in placeholders(keyword))
+                hint = (
+                    ", or numbered files also fit the name"
+                    if by_text
+                    else "; its scalar needs a discrete prior"
+                )
+                raise InputError(f"there is no file {name}{hint}", keyword.place)
         return self.with_keywords(replace(k, when="") for k in kept if not _is_choice(k))
 
     def alternatives(self) -> Iterator["Deck"]:
         """One deck for each file that a scalar can choose."""
         for when in dict.fromkeys(keyword.when for keyword in self.keywords if keyword.when):
-            yield self.chosen({name: float(value) for name, value in _conditions(when)})
+            yield self.chosen(dict(_conditions(when)))
 
     @property
     def choosing_scalars(self) -> set[str]:

@@ -72,7 +72,7 @@ class DeckReader:
         path, rest = self._file(keyword)
         files = {"": path}
         if PLACEHOLDER.search(str(path)):
-            files = _numbered_files(path, keyword.place)
+            files = _chosen_files(path, keyword.place)
             yield replace(keyword, text=f"{keyword.name}\n '{os.path.relpath(path, self.root)}' /\n")
         section = self.section
         for when, file in files.items():
@@ -187,19 +187,30 @@ def _is_in_record(text: str, begin: int, end: int) -> bool:
     return bool(re.search(r"[0-9]", code.rpartition("/")[2]))
 
 
-def _numbered_files(template: Path, place: str) -> dict[str, Path]:
-    """The files that a name such as `props_<L>.inc` stands for, by the `when` of their keywords."""
+def _chosen_files(template: Path, place: str) -> dict[str, Path]:
+    """The files that a name such as `props_<L>.inc` stands for, by the `when` of their keywords.
+
+    Where numbered files fit the name, those with a word in that place are taken to be something else.
+    """
+    if files := _fitting_files(template, numbered=True) or _fitting_files(template, numbered=False):
+        return files
+    raise InputError(
+        f"there is no file {template}, with a number such as 1 or a word for the template", place
+    )
+
+
+def _fitting_files(template: Path, numbered: bool) -> dict[str, Path]:
     parts = PLACEHOLDER.split(str(template))
     texts, names = parts[::2], parts[1::2]
-    numbers = re.compile(r"(-?\d+(?:\.\d+)?)".join(map(re.escape, texts)))
+    pattern = re.compile((r"(-?\d+(?:\.\d+)?)" if numbered else r"([\w.+-]+)").join(map(re.escape, texts)))
     files = {}
     for file in sorted(glob.glob("*".join(map(glob.escape, texts)))):  # noqa: PTH207
-        if (found := numbers.fullmatch(file)) and all(written(float(n)) == n for n in found.groups()):
+        if (found := pattern.fullmatch(file)) and all(
+            not numbered or written(float(n)) == n for n in found.groups()
+        ):
             pairs = dict.fromkeys(zip(names, found.groups(), strict=True))
             if len(pairs) == len(set(names)):
                 files["".join(f" {name}={number}" for name, number in pairs)] = Path(file)
-    if not files:
-        raise InputError(f"there is no file {template}, with a number such as 1 for the template", place)
     return files
 
 

@@ -136,6 +136,11 @@ class DeckSimulator(Simulator):
         for name in sorted(scalars.keys() - {name for name, _ in templates} - self.edits.keys() - factors):
             advice = f"write <{name}> in the deck, or say where it goes under `edits`"
             faults.append(Fault(f"the parameter {name} reaches no file: {advice}"))
+        for name in sorted((self.edits.keys() | factors) & scalars.keys()):
+            if isinstance(scalars[name], str):
+                faults.append(
+                    Fault(f"the parameter {name} is text, so it can only stand as <{name}> in the deck")
+                )
         faults = faults or list(self._field_faults(inputs))
         if faults := faults or list(self._scalar_faults(whole, inputs, factors)):
             raise InputError(faults)
@@ -151,6 +156,8 @@ class DeckSimulator(Simulator):
         for name in sorted(
             (templated | self.edits.keys()) & scalars.keys() - whole.choosing_scalars - factors
         ):
+            if isinstance(scalars[name], str):
+                continue
             # Other scalars' edits take time, and matter only where they could undo this one's.
             pairs = [(n, e) for n, edits in self.edits.items() for e in edits if n in scalars]
             own = self.edits.get(name, [])
@@ -327,5 +334,6 @@ class DeckSimulator(Simulator):
         return file
 
 
-def _scalars(inputs: Inputs) -> dict[str, float]:
-    return {name: float(value) for name, value in inputs.items() if not np.ndim(value)}
+def _scalars(inputs: Inputs) -> dict[str, Any]:
+    """Numbers, and texts."""
+    return {name: v if isinstance(v, str) else float(v) for name, v in inputs.items() if not np.ndim(v)}

@@ -28,9 +28,9 @@ def comments_of(name: str) -> re.Pattern[str]:
     return IN_FORMULA if name in FORMULAS else QUOTED_OR_COMMENT
 
 
-def written(value: float) -> str:
+def written(value: float | str) -> str:
     """Every digit of a number, in a form that also passes where the deck needs an integer."""
-    return repr(float(value)).removesuffix(".0")
+    return value if isinstance(value, str) else repr(float(value)).removesuffix(".0")
 
 
 def number(word: str) -> float:
@@ -216,8 +216,8 @@ def _own_line(keyword: Keyword) -> str:
     return keyword.text.partition("\n")[0].partition("--")[0]
 
 
-def filled(keyword: Keyword, values: Mapping[str, float]) -> Keyword:
-    """With a number for each `<NAME>` that has one."""
+def filled(keyword: Keyword, values: Mapping[str, float | str]) -> Keyword:
+    """With a number or a text for each `<NAME>` that has one."""
     if not placeholders(keyword):
         return keyword
     code = _own_line(keyword) + "\n" + keyword.code
@@ -227,7 +227,8 @@ def filled(keyword: Keyword, values: Mapping[str, float]) -> Keyword:
         if found[1] not in values:
             return found[0]
         # Right after a minus, the sign would open a comment.
-        return " " * (formula and values[found[1]] < 0) + written(values[found[1]])
+        word = written(values[found[1]])
+        return " " * (formula and word.startswith("-")) + word
 
     lines = PLACEHOLDER.sub(spelt, code).removesuffix("\n").split("\n")
     short = (

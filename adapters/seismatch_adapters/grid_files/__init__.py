@@ -1,6 +1,7 @@
-"""Files of values on the grid, and the priors of fields, which read them."""
+"""Files of values on the grid, and the priors that read them or other tables of values."""
 
 from seismatch.api import FieldWriter, Prior, hookimpl
+from seismatch_adapters.design.prior import DesignMatrix
 from seismatch_adapters.grid_files.ensemble import EnsembleFiles
 from seismatch_adapters.grid_files.facies import Plurigaussian, TruncatedGaussian
 from seismatch_adapters.grid_files.gaussian_field import GaussianField
@@ -13,6 +14,7 @@ def seismatch_priors() -> dict[str, type[Prior]]:
     return {
         "gaussian_field": GaussianField,
         "ensemble": EnsembleFiles,
+        "design_matrix": DesignMatrix,
         "truncated_gaussian": TruncatedGaussian,
         "plurigaussian": Plurigaussian,
     }

@@ -87,5 +87,6 @@ class EnsembleFiles(FieldPrior):
             table=table,
             bounds=bounds,
             numbers=list(paths),
+            realizations=list(paths),
         )
         return list(joined(new, partners, grid.ijk[cells]))

@@ -29,9 +29,9 @@ def export_scalars(study: Study, path: str | Path, iteration: int = -1, member: 
 
 
 def _scalar_table(study: Study, iteration: int, member: int | None) -> list[list[Any]]:
-    scalars, members = study.scalars(iteration), study.members(iteration)
+    scalars, members = study.scalars(iteration) | study.texts(iteration), study.members(iteration)
     rows = [
-        [members[row], *(float(v[row]) for v in scalars.values())] for row in _rows(study, iteration, member)
+        [members[row], *(v[row].item() for v in scalars.values())] for row in _rows(study, iteration, member)
     ]
     return [["member", *scalars], *rows]
 

@@ -40,6 +40,12 @@ class Parameter(ABC):
     """Parameters that its physical values must agree with. `reconciled` sees to that."""
     facies_names: Mapping[int, str] = field(default_factory=dict)
     """For a field of facies, the name of each number that it takes. Reports then show probabilities."""
+    held: bool = False
+    """For a scalar: each member keeps its prior value, and is fitted to the data with that value."""
+    texts: Sequence[str] = ()
+    """For a scalar that is text: its physical value is an index into these. The simulator gets the text."""
+    realizations: Sequence[int] = ()
+    """If prior members come from the user's files, the user's number for each. Such lists must agree."""
 
     @property
     def size(self) -> int:
@@ -52,6 +58,17 @@ class Parameter(ABC):
         `earlier` holds the same member's draws of the parameters that stand before it in the case.
         """
         return rng.standard_normal(self.size)
+
+    def given(self, member: int) -> Array | None:
+        """That prior member in the Gaussian space, (size,), if the user states it in place of a `draw`."""
+        return None
+
+    def indicators(self, gaussian: Array) -> Array:
+        """For a held scalar with a few cases, 1 for the case that it is in: from (..., 1) to (..., cases).
+
+        Updaters regress on them, since the cases need have no order.
+        """
+        return gaussian[..., :0]
 
     def covariance(self) -> Covariance | None:
         """The distribution that `draw` samples, if it is Gaussian and can be sampled again and again.

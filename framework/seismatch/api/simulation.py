@@ -14,9 +14,10 @@ from seismatch.api.errors import InputError
 from seismatch.api.grid import CornerPoints, Grid
 
 Member = int | Literal["mean", "truth"]
-Inputs = Mapping[str, float | Array]
+Inputs = Mapping[str, float | str | Array]
 """Physical values by name, in the model's own units. A field is an array on the grid, NaN where no
-parameter covers a cell, so that the model keeps its own value there."""
+parameter covers a cell, so that the model keeps its own value there. A text column of a design matrix is a
+`str`."""
 
 
 class Series(NamedTuple):

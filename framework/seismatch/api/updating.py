@@ -65,7 +65,10 @@ class Problem(Protocol):
 
     @property
     def held(self) -> frozenset[str]:
-        """Those groups of θ that differ between members and never move. The study undoes any move of them."""
+        """The groups that differ between members and never move. The study undoes any move of them.
+
+        Some are of θ. One holds the scalars that stay with their member, and is not in `theta`.
+        """
 
     @property
     def scalable(self) -> frozenset[str]:

@@ -1,6 +1,6 @@
 """The keys of case.yaml, apart from the settings of its components."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
@@ -21,7 +21,7 @@ class Twin(Settings):
     """The data sets to synthesize. The others stay real."""
     truth: Literal["prior", "deck"] = "prior"
     """A draw from the prior, or the model as it stands."""
-    values: dict[str, float] = {}
+    values: dict[str, Annotated[float | str, Field(union_mode="left_to_right")]] = {}
     """True values of scalars, in place of the drawn ones or the deck's."""
     simulator: Any = None
     """The simulator that makes the data. By default, the study's."""

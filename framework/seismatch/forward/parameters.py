@@ -7,14 +7,14 @@ import numpy as np
 
 from seismatch.api import Array, Arrays, DerivedParameter, InputError, Parameter
 from seismatch.data.randomness import stream
-from seismatch.store.study import SCALARS
+from seismatch.store.study import HELD, SCALARS
 
 MAX_VALUES = 500_000_000  # Of one field in all members: a netCDF variable holds 2 GB.
 Values = dict[str, float | Array]
 
 
 class ParameterSpace:
-    """The updater sees one group per field, and one for all scalars."""
+    """The updater sees one group per field, one for all scalars, and one for those that are held."""
 
     def __init__(
         self,
@@ -39,8 +39,13 @@ class ParameterSpace:
     def scalars(self) -> list[Parameter]:
         return [p for p in self.parameters.values() if p.cells is None and _is_updated(p)]
 
+    @cached_property
+    def held(self) -> list[Parameter]:
+        return [p for p in self.parameters.values() if p.held]
+
     @property
     def sizes(self) -> dict[str, int]:
+        """Of the groups that are updated."""
         scalars = {SCALARS: len(self.scalars)} if self.scalars else {}
         return {field.name: field.size for field in self.fields} | scalars
 
@@ -51,15 +56,22 @@ class ParameterSpace:
         """One member's groups. `member` is None for a twin's truth, and `again` numbers further draws."""
         drawn: dict[str, Array] = {}
         for name, parameter in self.parameters.items():
-            if not isinstance(parameter, DerivedParameter):
+            if member is not None and not again and (given := parameter.given(member)) is not None:
+                drawn[name] = given
+            elif not isinstance(parameter, DerivedParameter):
                 drawn[name] = parameter.draw(stream(seed, "prior", name, member, *again), member, drawn)
-        return self.by_group(drawn)
+        held = [*(drawn[p.name] for p in self.held), *(p.indicators(drawn[p.name]) for p in self.held)]
+        return self.by_group(drawn) | ({HELD: np.concatenate(held)} if held else {})
 
     def draw_ensemble(self, seed: int, members: Sequence[int], *again: int) -> dict[str, Array]:
         groups = {
             name: np.empty((len(members), size), np.float64 if name == SCALARS else np.float32)
             for name, size in self.sizes.items()
         }
+        if self.held:
+            groups[HELD] = np.empty(
+                (len(members), sum(1 + p.indicators(np.zeros(1)).size for p in self.held))
+            )
         for row, member in enumerate(members):
             for name, values in self.draw(seed, member, *again).items():
                 groups[name][row] = values
@@ -79,6 +91,8 @@ class ParameterSpace:
     def physical(self, member: Arrays, names: Collection[str] | None = None) -> Values:
         """One member's physical values of these parameters, by default all."""
         gaussian = self.by_parameter(member)
+        if HELD in member:
+            gaussian |= {p.name: member[HELD][i : i + 1] for i, p in enumerate(self.held)}
 
         @cache
         def value(name: str) -> Array:
@@ -108,7 +122,7 @@ class ParameterSpace:
     def _plain(self, name: str, value: Array) -> float | Array:
         return float(value[0]) if self.parameters[name].cells is None else value
 
-    def inputs(self, physical: Mapping[str, float | Array]) -> Values:
+    def inputs(self, physical: Mapping[str, float | Array]) -> dict[str, float | str | Array]:
         inputs: dict = {}
         for name, value in physical.items():
             parameter = self.parameters[name]
@@ -118,7 +132,7 @@ class ParameterSpace:
             if parameter.cells is not None:
                 inputs.setdefault(target, np.full(self._cells, np.nan))[parameter.cells] = value
             elif name not in self._not_simulated:
-                inputs[target] = value
+                inputs[target] = parameter.texts[int(value)] if parameter.texts else value
         return inputs
 
 
@@ -127,18 +141,25 @@ def member_rows(parameters: Arrays, count: int) -> Iterator[dict[str, Array]]:
 
 
 def _is_updated(parameter: Parameter) -> bool:
-    return not parameter.constant and not isinstance(parameter, DerivedParameter)
+    return not (parameter.constant or parameter.held or isinstance(parameter, DerivedParameter))
 
 
 def check_new_parameter(new: Parameter, earlier: Mapping[str, Parameter], members: int) -> None:
     if isinstance(new, DerivedParameter) and (missing := sorted(set(new.sources) - earlier.keys())):
         raise InputError(f"{new.name} is derived from {missing[0]}, which must stand before it")
-    if new.name in earlier or new.name in (SCALARS, "member", "cell"):
+    if new.name in earlier or new.name in (SCALARS, HELD, "member", "cell"):
         raise InputError(f"the name {new.name} is taken")
     if new.size * members > MAX_VALUES:
         raise InputError(f"{new.size:,} cells in {members:,} members pass the limit of {MAX_VALUES:,} values")
+    if new.held and new.cells is not None:
+        raise InputError(f"{new.name} is a field, and only a scalar can be held")
     target = new.target or new.name
     for other in earlier.values():
+        if new.realizations is not other.realizations:
+            pairs = zip(new.realizations[:members], other.realizations, strict=False)
+            for odd in (min(pair) for pair in pairs if pair[0] != pair[1]):
+                message = f"only one of {other.name} and {new.name} has realization {odd}"
+                raise InputError(f"{message}, so they would not pair up")
         if (other.target or other.name) != target or not (new.simulated and other.simulated):
             continue
         if new.cells is None or other.cells is None or np.isin(new.cells, other.cells).any():

@@ -20,7 +20,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from seismatch.api import Inputs
+from seismatch.api import Array, Inputs
 from seismatch.runs.shipping import Reference
 from seismatch.runs.tasks import Task
 
@@ -69,13 +69,17 @@ class Ticket:
     shared: str
     member: Any
     iteration: int
-    inputs: dict[str, float | None]
+    inputs: dict[str, float | str | None]
     """None stands for the next array in fields.npz."""
     result: str
     variables: list[str] = field(default_factory=list)
     """The names of the case's `${NAME}`. Their values are concealed here, and come from the environment."""
     code: list[list[str]] = field(default_factory=list)
     """The path and digest of each module that the simulator imports."""
+
+
+def _in_ticket(value: float | str | Array) -> float | str | None:
+    return value if isinstance(value, str) else None if np.ndim(value) else float(value)
 
 
 class Attempt:
@@ -120,7 +124,7 @@ class Attempt:
             simulator=None if isinstance(simulator, bytes) else asdict(simulator),
             member=task.member if isinstance(task.member, str) else int(task.member),
             iteration=int(task.iteration),
-            inputs={name: None if np.ndim(value) else float(value) for name, value in inputs.items()},
+            inputs={name: _in_ticket(value) for name, value in inputs.items()},
             result=str(task.result.absolute()),
         )
         self.ticket_file.write_text(json.dumps(vars(ticket)))

@@ -257,5 +257,7 @@ class Simulations:
 def _key(identity: str, member: Member, inputs: Inputs) -> str:
     digest = hashlib.sha256(identity.encode())
     for name in sorted(inputs):
-        digest.update(f"\0{name}\0".encode() + np.asarray(inputs[name], "<f8").tobytes())
+        value = inputs[name]
+        content = repr(value).encode() if isinstance(value, str) else np.asarray(value, "<f8").tobytes()
+        digest.update(f"\0{name}\0".encode() + content)
     return f"{member}-{digest.hexdigest()[:24]}"

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Space = Literal["physical", "gaussian"]
 SCALARS = "(scalars)"
 """The name of the group that holds all scalars."""
+HELD = "(held scalars)"
+"""That of the group of scalars that stay with their member. Their indicators follow them."""
 SCALE = "(scale) "
 """With a data set's name, that of the group that holds the logarithm of its unknown scale."""
 PREDICTED = ("mean", "variance", "correction", "correction_variance")
@@ -84,8 +86,9 @@ class Study:
         """Scalars over `member`. Fields over `member` and `cell`, NaN on the cells that they do not cover."""
         from xarray import Dataset
 
+        texts = self.texts(iteration) if space == "physical" else {}
         variables: dict[str, Any] = {
-            name: ("member", v) for name, v in self.scalars(iteration, space).items()
+            name: ("member", v) for name, v in (self.scalars(iteration, space) | texts).items()
         }
         coordinates: dict[str, Any] = {"member": self.members(iteration)}
         if self.grid and self.fields:
@@ -100,11 +103,24 @@ class Study:
         return [int(member) for member in self.record(iteration)["simulations"]]
 
     def scalars(self, iteration: int = -1, space: Space = "physical") -> dict[str, Array]:
-        """Constants and derived scalars have no Gaussian values."""
+        """Those that are numbers. Constant, derived and held ones have no Gaussian values."""
+        found = self._scalars(iteration, space)
+        return {name: values for name, values in found.items() if not self.parameters[name].get("texts")}
+
+    def texts(self, iteration: int = -1) -> dict[str, Array]:
+        """Each member's value of the scalars that are text."""
+        return {
+            name: np.array(texts)[values.astype(int)]
+            for name, values in self._scalars(iteration, "physical").items()
+            if (texts := self.parameters[name].get("texts"))
+        }
+
+    def _scalars(self, iteration: int, space: Space) -> dict[str, Array]:
         physical = space == "physical"
-        scalars = {name: about for name, about in self.parameters.items() if not about["field"]}
         names = [
-            name for name, about in scalars.items() if physical or not (about["constant"] or about["derived"])
+            name
+            for name, about in self.parameters.items()
+            if not about["field"] and (physical or not any(map(about.get, ("constant", "derived", "held"))))
         ]
         if not names:
             return {}

@@ -61,6 +61,8 @@ class StudyWriter:
                 "simulated": parameter.simulated,
                 "facies": {str(number): facies for number, facies in parameter.facies_names.items()},
             }
+            if parameter.held or parameter.texts:
+                about["parameters"][name] |= {"held": parameter.held, "texts": list(parameter.texts)}
             if parameter.cells is not None:
                 arrays[f"cells/{name}"] = parameter.cells
         for each in series:

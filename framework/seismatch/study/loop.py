@@ -36,7 +36,7 @@ from seismatch.forward.theta import ResidualSetup, ThetaGroup
 from seismatch.runs.repeating import changed_quantity
 from seismatch.runs.tasks import Failure
 from seismatch.store.files import DamagedFileError, is_intact
-from seismatch.store.study import Study
+from seismatch.store.study import HELD, Study
 from seismatch.store.writer import StudyWriter
 from seismatch.study import statistics
 from seismatch.study.conflicts import screen_series, survey_flags
@@ -210,7 +210,7 @@ class Loop:
             columns.data_sets,
             columns.quantities,
             theta,
-            held,
+            held | (prior.parameters.keys() & {HELD}),
             frozenset(g.key for g in groups if g.scalable),
         )
         return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)

@@ -1,10 +1,11 @@
 """A case, read in full and checked, with nothing simulated."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seismatch.api import Arrays, Fault, InputError, Model, Parameter, RockPhysics, SimulationError
+from seismatch.api import Array, Arrays, Fault, InputError, Model, Parameter, RockPhysics, SimulationError
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case, Choice
 from seismatch.case.registry import suggestion
@@ -13,7 +14,7 @@ from seismatch.data.sets import Data, SeismicSet, SeriesSet, mask_of
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.chain import ForwardChain
 from seismatch.forward.geometry import planned_geometry
-from seismatch.forward.parameters import ParameterSpace, Values, check_new_parameter
+from seismatch.forward.parameters import ParameterSpace, check_new_parameter
 from seismatch.study.facies import drawn_regions
 from seismatch.study.truth import check_twin
 
@@ -35,7 +36,7 @@ class Plan:
         return self.model.grid.size if self.model.grid else 0
 
     @property
-    def centre(self) -> Values:
+    def centre(self) -> dict[str, float | str | Array]:
         return self.space.inputs(self.space.physical(self.space.filled(0.0)))
 
     @property
@@ -88,6 +89,8 @@ def make_plan(case: Case) -> Plan:
     with faults.at("simulator"):
         highest = {name: values.max(axis=0) for name, values in model.drawn_regions.items()}
         case.simulator.check(plan.centre | highest, data.request)
+        for texts in _texts_to_check(space, case.settings.ensemble_size):
+            case.simulator.check(plan.centre | highest | texts, data.request)
     with faults.at("localization"):
         localization.built.check(case.settings.ensemble_size, space.sizes)
         localization.built.check_geometry(planned_geometry(model.grid, space, data))
@@ -99,6 +102,17 @@ def make_plan(case: Case) -> Plan:
         check_twin(case, model, space, data, faults)
     faults.raise_any()
     return plan
+
+
+def _texts_to_check(space: ParameterSpace, members: int) -> Iterator[dict[str, str]]:
+    """The texts of enough members that each one is tried, since it may name a file."""
+    named, seen = [each for each in space.held if each.texts and each.simulated], set[tuple[str, str]]()
+    for member in range(members if named else 0):
+        given = ((each, each.given(member)) for each in named)
+        texts = {p.target or p.name: p.texts[int(p.physical(z)[0])] for p, z in given if z is not None}
+        if texts.items() - seen:
+            seen |= texts.items()
+            yield texts
 
 
 def _build_space(case: Case, model: Model, faults: Faults) -> ParameterSpace:

@@ -59,7 +59,10 @@ class Simulators:
             for each in self._as_recorded(folder, keys)
         ]
         sample = self.plan.centre if inputs is None else inputs
-        pattern = {name: np.packbits(np.isnan(value)).tobytes().hex() for name, value in sample.items()}
+        pattern = {
+            name: np.packbits(np.isnan(0.0 if isinstance(value, str) else value)).tobytes().hex()
+            for name, value in sample.items()
+        }
         shared = self.folder.path / "shared" / digest([identity, pack_request(request), pattern])
         code = {str(path): file_digest(path) for path in imported_code(choice).values()}
         given = choice.origin.source, request, self.plan.cells, shared.absolute()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seismatch.api import Array, InputError, Model, Result
+from seismatch.api import Array, InputError, Model, Parameter, Result
 from seismatch.case.case_file import Twin, TwinNoise
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case
@@ -19,7 +19,7 @@ from seismatch.forward.parameters import ParameterSpace, Values
 @dataclass(frozen=True)
 class Truth:
     given: Values
-    """What the true run is given. For a deck as it stands, only the stated values and the constants."""
+    """What the true run is given. For a deck as it stands, only the stated, constant and held values."""
     physical: Values
     gaussian: dict[str, Array]
     """Of the parameters whose truth is known."""
@@ -28,22 +28,37 @@ class Truth:
 def make_truth(twin: Twin, seed: int, model: Model, space: ParameterSpace) -> Truth:
     drawn = space.draw(seed, None)
     given, gaussian = space.physical(drawn), space.by_parameter(drawn)
-    known: Values = dict(twin.values)
+    stated = {name: _stated(space.parameters[name], value) for name, value in twin.values.items()}
+    known = dict(stated)
     if twin.truth == "deck":
-        given, gaussian = {name: given[name] for name, p in space.parameters.items() if p.constant}, {}
+        given, gaussian = (
+            {name: given[name] for name, p in space.parameters.items() if p.constant or p.held},
+            {},
+        )
         for parameter in [*space.fields, *space.scalars]:
             with suppress(InputError):
                 value = model.value(parameter.target or parameter.name)
                 own = value if parameter.cells is None else np.asarray(value)[parameter.cells]
                 known.setdefault(parameter.name, own)
+    updated = {parameter.name for parameter in [*space.fields, *space.scalars]}
     for name, value in known.items():
         score = space.parameters[name].gaussian(np.atleast_1d(value))
         gaussian.pop(name, None)
-        if score is not None and np.isfinite(score).all() and not space.parameters[name].constant:
+        if score is not None and np.isfinite(score).all() and name in updated:
             gaussian[name] = score
     if twin.truth == "prior":
-        given = space.derived(given | twin.values)
-    return Truth(given | twin.values, given | known, gaussian)
+        given = space.derived(given | stated)
+    return Truth(given | stated, given | known, gaussian)
+
+
+def _stated(parameter: Parameter, value: float | str) -> float | Array:
+    """The physical value that stands for what the case gives."""
+    if not parameter.texts and not isinstance(value, str):
+        return value
+    if (text := value if isinstance(value, str) else f"{value:g}") not in parameter.texts:
+        allowed = f"one of {', '.join(parameter.texts[:10])}" if parameter.texts else "a number"
+        raise InputError(f"{parameter.name} must be {allowed}, not {text}", setting="values")
+    return float(parameter.texts.index(text))
 
 
 def check_twin(case: Case, model: Model, space: ParameterSpace, data: Data, faults: Faults) -> None:

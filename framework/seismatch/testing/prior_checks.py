@@ -7,6 +7,7 @@ import numpy as np
 from seismatch.api import Array, Arrays, DerivedParameter, Grid, InputError, Model, Parameter, Prior
 from seismatch.forward.covariance import JointPrior
 from seismatch.forward.parameters import ParameterSpace, check_new_parameter
+from seismatch.store.study import HELD
 from seismatch.testing.requirements import require, same
 
 PROBES = 8  # Of each of four kinds.
@@ -43,7 +44,7 @@ def check_prior(
     space = ParameterSpace(list(parameters.values()), cells, ())
     first = space.draw(0, 0)
     require(same(first, space.draw(0, 0)), "`draw` must take its random numbers from `rng` alone")
-    shapes = {name: np.shape(values) for name, values in first.items()}
+    shapes = {name: np.shape(values) for name, values in first.items() if name != HELD}
     require(
         shapes == {name: (size,) for name, size in space.sizes.items()}, "`draw` must give (size,) values"
     )

@@ -145,7 +145,7 @@ class LinearField(Linear):
     def simulate(self, run: Run) -> Result:
         if run.member == 3 and run.iteration:
             raise SimulationError("this member always fails", retry=False)
-        values = FIELD_SLOPES @ run.inputs["F"]
+        values = FIELD_SLOPES @ np.asarray(run.inputs["F"])
         wells = {f"F:{well}": Series(DATES[:1], values[row : row + 1]) for row, well in enumerate(WELLS)}
         return Result({**super().simulate(run).series, **wells})
 

@@ -32,6 +32,10 @@ class GenKw(Prior):
 
     file: InputFile
     """One parameter a line: name, distribution, numbers. At most 10 MB."""
+    update: bool = True
+    """With false, each member keeps the values that it drew, as under ERT's `UPDATE:FALSE`."""
+    leave_out: list[str] = []
+    """Names to pass over, such as those that a design matrix sets."""
 
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
         if self.file.stat().st_size > MAX_BYTES:
@@ -43,17 +47,22 @@ class GenKw(Prior):
             message = "this is not UTF-8 text: save the file as UTF-8"
             raise InputError(message, f"{self.file}:{number}") from None
         parameters: dict[str, Parameter] = {}
-        faults = []
+        faults, unseen = [], set(self.leave_out)
         for number, line in enumerate(text.split("\n"), 1):
             if not (words := line.partition("--")[0].split()):
+                continue
+            if words[0] in self.leave_out:
+                unseen.discard(words[0])
                 continue
             try:
                 if words[0] in parameters or words[0] in earlier:
                     raise ValueError("this parameter is already defined")
-                parameters[words[0]] = Scalar(name=words[0], distribution=_distribution(words[1:]))
+                parameters[words[0]] = new = Scalar(name=words[0], distribution=_distribution(words[1:]))
+                new.held = not (self.update or new.constant)
             except ValueError as error:
                 faults.append(Fault(f"{words[0]}: {error}", f"{self.file}:{number}"))
-        if faults or not parameters:
+        faults += [Fault(f"{self.file.name} has no {each}", setting="leave_out") for each in sorted(unseen)]
+        if faults or not (parameters or self.leave_out):
             raise InputError(faults or "this file defines no parameters", str(self.file))
         return list(parameters.values())
 

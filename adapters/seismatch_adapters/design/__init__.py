@@ -1,0 +1,1 @@
+"""Design matrices: a table with one row of scalars for each member."""
