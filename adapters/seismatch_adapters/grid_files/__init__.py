@@ -4,6 +4,7 @@ from seismatch.api import FieldWriter, Prior, hookimpl
 from seismatch_adapters.design.prior import DesignMatrix
 from seismatch_adapters.grid_files.ensemble import EnsembleFiles
 from seismatch_adapters.grid_files.facies import Plurigaussian, TruncatedGaussian
+from seismatch_adapters.grid_files.first_run import FirstRun
 from seismatch_adapters.grid_files.gaussian_field import GaussianField
 from seismatch_adapters.grid_files.grdecl import write_grdecl
 from seismatch_adapters.grid_files.roff import write_roff
@@ -15,6 +16,7 @@ def seismatch_priors() -> dict[str, type[Prior]]:
         "gaussian_field": GaussianField,
         "ensemble": EnsembleFiles,
         "design_matrix": DesignMatrix,
+        "first_run": FirstRun,
         "truncated_gaussian": TruncatedGaussian,
         "plurigaussian": Plurigaussian,
     }

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from seismatch.api import InputError, Model, Parameter
+from seismatch.api import Array, Grid, InputError, Model, Parameter
 from seismatch_adapters.grid_files.fields import FieldPrior, covered_cells
 from seismatch_adapters.grid_files.normal_scores import NormalScores
 from seismatch_adapters.grid_files.properties import read_property
@@ -61,7 +61,9 @@ class EnsembleFiles(FieldPrior):
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
         grid, cells = covered_cells(name, model, self.layers)
         paths = dict(self._numbered())
-        partners = [other for other in earlier.values() if isinstance(other, StoredField)]
+        partners = [
+            other for other in earlier.values() if isinstance(other, StoredField) and not other.by_number
+        ]
         for other in partners:
             if any(a != b for a, b in zip(other.numbers, paths, strict=False)):
                 odd = min(set(other.numbers) ^ set(paths))
@@ -73,20 +75,25 @@ class EnsembleFiles(FieldPrior):
         for row, path in zip(values, paths.values(), strict=True):
             row[:] = read_property(path, grid, self.property, self.keyword or name)[cells]
             self.check_values(name, row, grid, cells, str(path))
-        bounds = self.bounds(values.min(), values.max())
-        table = NormalScores.of(
-            np.clip(values, *bounds, out=values), grid.ijk[cells], self.transform != "none"
-        )
-        if not table.varies.any():
+        new = stored_field(self, name, values, list(paths), grid, cells)
+        if not new.table.varies.any():
             raise InputError(f"within its bounds, {name} is the same in all the files", setting="pattern")
-        new = StoredField(
-            name=name,
-            cells=cells,
-            target=self.keyword or "",
-            logarithmic=table.logarithmic,
-            table=table,
-            bounds=bounds,
-            numbers=list(paths),
-            realizations=list(paths),
-        )
+        new.realizations = list(paths)
         return list(joined(new, partners, grid.ijk[cells]))
+
+
+def stored_field(
+    prior: FieldPrior, name: str, values: Array, numbers: list[int], grid: Grid, cells: Array
+) -> StoredField:
+    """`values`, (realizations, cells), are clipped in place."""
+    bounds = prior.bounds(values.min(), values.max())
+    table = NormalScores.of(np.clip(values, *bounds, out=values), grid.ijk[cells], prior.transform != "none")
+    return StoredField(
+        name=name,
+        cells=cells,
+        target=prior.keyword or "",
+        logarithmic=table.logarithmic,
+        table=table,
+        bounds=bounds,
+        numbers=numbers,
+    )

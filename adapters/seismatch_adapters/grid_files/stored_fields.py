@@ -18,11 +18,17 @@ class StoredField(Parameter):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     numbers: list[int]
     """The realization number in each file's name."""
+    by_number: bool = False
+    """Each member takes the realization of its own number. Otherwise members take them in turn."""
     true_row: int = 0
     """The file of a twin's truth: the last realization that all imported fields have."""
     facies: list["StoredFacies"] = field(default_factory=list)
 
     def draw(self, rng: Generator, member: int | None, earlier: Mapping[str, Array]) -> Array:
+        if self.by_number and member is not None:
+            # A member without a realization has failed, and its draw is never used.
+            known = member in self.numbers
+            return self.table.of_file(self.numbers.index(member)) if known else np.zeros(self.size)
         if member is not None and member >= (count := len(self.numbers)):
             raise InputError(f"{self.name} has files for only {count} members: lower ensemble_size to that")
         return self.table.of_file(self.true_row if member is None else member)
@@ -66,6 +72,7 @@ def joined(new: StoredField, partners: list[StoredField], ijk: Array) -> list[St
         facies = next((each for each in known if np.isin(new.cells, each.cells).all()), None)
         if facies is None:
             facies = StoredFacies(name=f"{new.name}_FACIES", cells=new.cells, table=new.table, numbers=[])
+            facies.by_number = new.by_number
             facies.adopt(found, new.numbers, ijk)
             added.append(facies)
         elif facies.size == new.size:

@@ -12,6 +12,7 @@ from seismatch.case.imports import file_digest
 from seismatch.case.loading import Case, load_case, read_document
 from seismatch.case.plugin_files import modules_of
 from seismatch.store.study import Study
+from seismatch.study.first_runs import stored_fields
 from seismatch.study.manifest import case_folders, is_this_release
 
 MODEL_KINDS = ("simulator", "parameters")
@@ -68,6 +69,7 @@ def _reopened(study: Study, folder: Path, given: Reopening) -> Case:
     found = differences(study.manifest["fingerprint"], fingerprint(case))
     if relevant := [str(each) for each in found if each.kind in MODEL_KINDS and _counts(each, study)]:
         raise _changed(study, relevant)
+    case.made = stored_fields(study.folder)
     return case
 
 

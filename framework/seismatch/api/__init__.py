@@ -8,7 +8,7 @@ from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
 from seismatch.api.execution import Executor, Job, Queue
 from seismatch.api.geometry import Geometry, Locations
 from seismatch.api.grid import CornerPoints, Grid, check_grid_size
-from seismatch.api.hooks import FieldWriter, MemberFinished, hookimpl
+from seismatch.api.hooks import ConvertedCase, FieldWriter, MemberFinished, hookimpl
 from seismatch.api.localization import Gain, Localization, Taper
 from seismatch.api.logs import LogCurve, WellLog
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
@@ -31,6 +31,7 @@ __all__ = [
     "CellStatistics",
     "ColumnMap",
     "Component",
+    "ConvertedCase",
     "CornerPoints",
     "Covariance",
     "DataPoints",

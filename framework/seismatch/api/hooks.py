@@ -12,6 +12,7 @@ import pluggy
 
 from seismatch.api.component import Array
 from seismatch.api.error_correlation import ErrorCorrelation
+from seismatch.api.errors import Fault
 from seismatch.api.execution import Executor
 from seismatch.api.grid import Grid
 from seismatch.api.localization import Localization
@@ -45,6 +46,16 @@ class MemberFinished:
     done: int
     """How many runs of this batch have ended, out of `total`."""
     total: int
+
+
+@dataclass(frozen=True)
+class ConvertedCase:
+    """What the hook `seismatch_converted_case` returns."""
+
+    files: Mapping[str, str]
+    """The text of each file of the new case."""
+    notes: Sequence[Fault] = ()
+    """What was not carried over, or was carried over with a difference."""
 
 
 class Hooks:
@@ -113,6 +124,13 @@ class Hooks:
     @hookspec(firstresult=True)
     def seismatch_starter_case(self, deck: Path, folder: Path) -> Mapping[str, str] | None:
         """Fires on `init --deck`. The text of each file of a new case, or None for a foreign deck."""
+
+    @hookspec(firstresult=True)
+    def seismatch_converted_case(self, program: str, file: Path, folder: Path) -> ConvertedCase | None:
+        """Fires on `init --ert`, with the option's name as `program`. None for a foreign program.
+
+        Raise InputError for whatever cannot be left out without changing the answer.
+        """
 
     @hookspec(firstresult=True)
     def seismatch_well_logs(self, path: Path, porosity_names: Sequence[str]) -> Sequence[WellLog] | None:

@@ -36,6 +36,9 @@ class Parameter(ABC):
     """Plots show it on a log scale."""
     simulated: bool = True
     """False if it is no input of the simulator, and acts only through a `DerivedParameter`."""
+    awaited: bool = False
+    """True for a stand-in of a field in `Model.makes`. The study then runs each member without it, puts what
+    the runs made into `Model.made`, and builds the priors again."""
     follows: Sequence[str] = ()
     """Parameters that its physical values must agree with. `reconciled` sees to that."""
     facies_names: Mapping[int, str] = field(default_factory=dict)

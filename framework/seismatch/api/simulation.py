@@ -63,6 +63,8 @@ class Result:
     `salinity` and `co2_saturation`, which is a part of `gas_saturation`. The framework adds `depth`."""
     active: Array | None = None
     """Booleans on the grid, if this run switched cells off. States there are ignored."""
+    made: Mapping[str, Array] = field(default_factory=dict)
+    """The fields of `Model.makes` that the inputs left out, as the run made them, each on the grid."""
 
 
 @dataclass(eq=False)
@@ -80,6 +82,11 @@ class Model:
     drawn_regions: Mapping[str, Array] = field(default_factory=dict)
     """The study fills it in for checks: each field of whole numbers that facies set, such as SATNUM, in a few
     prior members. Each is (members, cells), and NaN where the model keeps its own value."""
+    makes: frozenset[str] = frozenset()
+    """The fields that a run makes for itself if its inputs leave them out, and returns in `Result.made`."""
+    made: Mapping[str, Array] = field(default_factory=dict)
+    """The study fills it in for the priors, once each member's first run has ended: those fields, each
+    (members, cells). The row of a member that failed is NaN."""
 
     def telling_keys(self) -> Sequence[str]:
         """Series that nearly any change to the model would show in, whether or not they are observed."""

@@ -65,6 +65,8 @@ class Case:
     registry: Registry
     settings: CaseFile
     choices: dict[Keys, Choice] = field(default_factory=dict)
+    made: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that a study's first runs made, as `Model.made` holds them."""
 
     @property
     def simulator(self) -> Simulator:

@@ -1,9 +1,10 @@
-"""`init`: a new case from a deck or from a shipped example."""
+"""`init`: a new case from a deck, from another program's set-up or from a shipped example."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import seismatch
-from seismatch.api import InputError
+from seismatch.api import Fault, InputError
 from seismatch.case.registry import Registry, suggestion
 
 LEFT_BY_USE = ("__pycache__", "studies", "build")
@@ -22,7 +23,23 @@ def start_case(folder: Path, deck: Path | None, example: str | None) -> list[Pat
     elif example is not None and deck is None:
         files = _example(example)
     else:
-        raise InputError(f"give either --deck, or --example with one of: {', '.join(examples())}")
+        raise InputError(f"give one of --deck, --ert, and --example with one of: {', '.join(examples())}")
+    return _write(folder, files)
+
+
+def convert_case(folder: Path, program: str, file: Path) -> tuple[list[Path], Sequence[Fault]]:
+    """The files that were written, and notes on what was not carried over."""
+    if not file.is_file():
+        raise InputError("there is no such file", str(file))
+    converted = Registry().manager.hook.seismatch_converted_case(
+        program=program, file=file.absolute(), folder=folder.absolute()
+    )
+    if converted is None:
+        raise InputError("no installed plugin reads this kind of file", str(file))
+    return _write(folder, {name: text.encode() for name, text in converted.files.items()}), converted.notes
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError("this file exists, and init overwrites nothing", str(folder / taken[0]))
     if folder.is_file():

@@ -62,12 +62,25 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     deck: Annotated[Path | None, Option(help="Write a commented case for this deck.")] = None,
     example: Annotated[str | None, Option(help="Copy a shipped case, such as quickstart.")] = None,
+    ert: Annotated[Path | None, Option(metavar="FILE.ert", help="Carry an ERT configuration over.")] = None,
 ) -> None:
-    """Start a case from a deck or from an example."""
-    from seismatch.case.starting import start_case
+    """Start a case from a deck, from an ERT configuration or from an example."""
+    from seismatch.case.starting import convert_case, start_case
+    from seismatch.cli.text import describe_check
 
-    for path in start_case(folder, deck, example):
-        print(f"wrote {path}")
+    if ert is None:
+        print(*(f"wrote {path}" for path in start_case(folder, deck, example)), sep="\n")
+        return
+    if deck or example:
+        raise seismatch.InputError("--ert goes with neither --deck nor --example")
+    written, notes = convert_case(folder, "ert", ert)
+    print(*(f"wrote {path}" for path in written), *(f"note: {note}" for note in notes), sep="\n", flush=True)
+    try:
+        print(describe_check(seismatch.check(folder)))
+    except seismatch.InputError as error:
+        raise seismatch.InputError(
+            f"the case is written, but will not run until this is mended:\n{error}"
+        ) from error
 
 
 app.command()(calibrate)

@@ -44,6 +44,11 @@ class ParameterSpace:
         return [p for p in self.parameters.values() if p.held]
 
     @property
+    def awaited(self) -> list[str]:
+        """The simulator's names of the fields that the members' first runs have yet to make."""
+        return [p.target or p.name for p in self.parameters.values() if p.awaited]
+
+    @property
     def sizes(self) -> dict[str, int]:
         """Of the groups that are updated."""
         scalars = {SCALARS: len(self.scalars)} if self.scalars else {}
@@ -127,7 +132,7 @@ class ParameterSpace:
         for name, value in physical.items():
             parameter = self.parameters[name]
             target = parameter.target or name
-            if not parameter.simulated:
+            if not parameter.simulated or parameter.awaited:
                 continue
             if parameter.cells is not None:
                 inputs.setdefault(target, np.full(self._cells, np.nan))[parameter.cells] = value

@@ -112,6 +112,14 @@ class Simulations:
     def result(self, key: str) -> Result:
         return self._read(self._folder.simulation(key))
 
+    def adopt(self, member: Member, inputs: Inputs, outcome: Path | Failure) -> None:
+        """Lets a stored run, or a failure, count as the outcome of these inputs."""
+        key = _key(self._identity, member, inputs)
+        if isinstance(outcome, Failure):
+            write_json(self._folder.failure(key), asdict(outcome))
+        elif not self._has(key):
+            self._reuse(outcome, key)
+
     def stored(self, members: Sequence[Member], inputs_of: InputsOf) -> Iterator[tuple[Member, Path]]:
         """Where these members' runs lie, if they have been made."""
         return ((m, self._folder.simulation(_key(self._identity, m, inputs_of(m)))) for m in members)
@@ -177,12 +185,15 @@ class Simulations:
                 logger.warning("nothing is reused from %s: %s", donor.folder.path, change)
                 return
         for member, path in offered.items():
-            with replacing(self._folder.reused(wanted[member])) as copy:
-                try:
-                    os.link(path, copy)
-                except OSError:
-                    shutil.copyfile(path, copy)
-            self._stored.add(wanted[member])
+            self._reuse(path, wanted[member])
+
+    def _reuse(self, path: Path, key: str) -> None:
+        with replacing(self._folder.reused(key)) as copy:
+            try:
+                os.link(path, copy)
+            except OSError:
+                shutil.copyfile(path, copy)
+        self._stored.add(key)
 
     def _repeated(
         self, runs: Iterator[tuple[Member, Path]], inputs_of: InputsOf, of_donor: bool = False

@@ -52,6 +52,10 @@ class Folder:
         return self.path / "data.nc"
 
     @property
+    def made_fields(self) -> Path:
+        return self.path / "made.nc"
+
+    @property
     def residual(self) -> Path:
         return self.path / "residual.nc"
 

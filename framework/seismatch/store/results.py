@@ -9,7 +9,7 @@ import numpy as np
 from seismatch.api import Array, Request, Result, Series, SimulationError, format_time
 from seismatch.store.files import read_arrays, write_arrays
 
-STATE = "state/"
+STATE, MADE = "state/", "made/"
 
 
 class OutputFault(NamedTuple):
@@ -43,6 +43,11 @@ def faults_of(result: Result, request: Request, cells: int) -> list[OutputFault]
             OutputFault(f"{key} is {v} on {format_time(t)}", False)
             for t, v in zip(times[bad], values[bad], strict=True)
         ]
+    for name, values in result.made.items():
+        if np.shape(values) != (cells,) or not (np.abs(values) <= np.finfo(np.float32).max).all():
+            faults.append(
+                OutputFault(f"the field {name} that the run made lacks a value in some cells", False)
+            )
     if len(request.state_times):
         found_in_states = _state_faults(result, len(request.state_times), cells)
         faults += [OutputFault(text, not result.states) for text in found_in_states]
@@ -73,6 +78,7 @@ def write_result(
         arrays |= {STATE + name: np.asarray(state, np.float32) for name, state in result.states.items()}
         if result.active is not None:
             arrays["active"] = np.asarray(result.active, bool)
+    arrays |= {MADE + name: np.asarray(values, np.float32) for name, values in result.made.items()}
     write_arrays(path, arrays, {**about, "keys": list(result.series)}, durable)
 
 
@@ -94,6 +100,12 @@ def read_result(path: Path, state_times: Array | None = None) -> Result:
         if name.startswith(STATE)
     }
     return Result(series, states, arrays.get("active"))
+
+
+def read_made(path: Path, names: Sequence[str]) -> dict[str, Array]:
+    """Those of these fields that the run made."""
+    arrays = read_arrays(path, [MADE + name for name in names])[0]
+    return {name.removeprefix(MADE): values for name, values in arrays.items()}
 
 
 def _as_arrays(series: Series) -> tuple[Array, Array]:

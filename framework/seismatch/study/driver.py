@@ -14,6 +14,7 @@ from seismatch.store.damage import find_damage
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.store.writer import StudyWriter
+from seismatch.study.first_runs import after_first_runs
 from seismatch.study.loop import Loop
 from seismatch.study.manifest import case_folders, manifest_of, whereabouts
 from seismatch.study.plan import Plan, make_plan
@@ -78,7 +79,9 @@ def _advance(simulators: Simulators, standing: Standing, progress: bool) -> None
     damage = find_damage(study)
     if standing is Standing.CLOSED and damage.files:
         raise other_algorithms(study, f"only that can rebuild the damaged {damage.files[0]}")
-    loop = Loop(plan, simulators, study, damage.intact_iterations)
+    if plan.space.awaited:
+        simulators = after_first_runs(simulators, standing, progress)
+    loop = Loop(simulators.plan, simulators, study, damage.intact_iterations)
     if standing is not Standing.NEW and (change := loop.unnoticed_change(standing is not Standing.CLOSED)):
         raise changed_case(folder, [change], reusable=False)
     if standing is Standing.CLOSED:

@@ -68,6 +68,7 @@ def read_plan(case: Case) -> Plan:
     with faults.at("simulator"):
         model = case.simulator.describe()
     faults.raise_any()
+    model.made = case.made
     space = _build_space(case, model, faults)
     data = _read_data(case, model, faults)
     faults.raise_any()

@@ -23,6 +23,7 @@ from seismatch.runs.external import ExternalRuns
 from seismatch.runs.shipping import pack_request
 from seismatch.runs.simulations import Donor, Simulations
 from seismatch.runs.tasks import Workload
+from seismatch.store.files import DamagedFileError
 from seismatch.store.folder import Folder
 from seismatch.store.study import Study
 from seismatch.study.manifest import written_case
@@ -117,6 +118,8 @@ class Simulators:
 
 def member_inputs(study: Study, iteration: int, space: ParameterSpace) -> Callable[[Member], Inputs]:
     """Exactly what the simulator was given for each member of that ensemble."""
+    if space.awaited:
+        raise DamagedFileError(study.folder.made_fields, "missing")
     ensemble = study.accepted(iteration)
     stored = {name: study.field(name, iteration) for name in remapped_fields(study, iteration, space)}
     # Stands in for Gaussian fields that the study lacks. What they set is among the stored fields.
