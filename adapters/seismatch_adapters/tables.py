@@ -295,6 +295,6 @@ def _rejoined(cells: list[TableCell], columns: int) -> list[TableCell]:
     """Mends a key such as BPR:1,2,3 that was typed without quotes."""
     if len(cells) > columns:
         for n in range(min(columns, len(cells) - 2)):
-            if re.fullmatch(r"[A-Za-z].*:\d+,\d+,\d+", key := ",".join(map(str, cells[n : n + 3]))):
+            if re.fullmatch(r"[A-Za-z].*:\d+,\d+,\d+(@[\d.]+)?", key := ",".join(map(str, cells[n : n + 3]))):
                 return [*cells[:n], key, *cells[n + 3 :]]
     return cells

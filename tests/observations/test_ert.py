@@ -88,7 +88,7 @@ def test_a_simulator_with_no_calendar(read, rows):
 
 
 @pytest.mark.parametrize(
-    "kind", ["RFT_OBSERVATION", "BREAKTHROUGH_OBSERVATION", "SEISMIC_OBSERVATION", "SUMARY"]
+    "kind", ["BLOCK_OBSERVATION", "BREAKTHROUGH_OBSERVATION", "SEISMIC_OBSERVATION", "SUMARY"]
 )
 def test_no_statement_is_skipped_silently(read, kind):
     text = CURRENT + kind + " x { WELL=P1; };"

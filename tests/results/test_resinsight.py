@@ -13,8 +13,8 @@ import seismatch
 from channels import DATES, Blurred, imported, twin_case, write_channels
 from eclipse.decks import PARTS, flow, needs_wheel, simulate, times, write_deck
 from seismatch.analysis.cell_statistics import spread_of
-from seismatch.analysis.corner_points import around_centres
 from seismatch.api import CellResults, EnsembleResults, Grid, InputError, MemberResults, Series
+from seismatch.api.corner_points import around_centres
 from seismatch_adapters.resinsight import write_for_resinsight
 from support import cli
 

@@ -30,6 +30,8 @@ def _frame(deck: Deck) -> object:
 class DeckModel(Model):
     """Where scalars choose among include files, it tells what holds for all of them."""
 
+    answers_gauges = True
+
     def __init__(
         self,
         deck: Deck,

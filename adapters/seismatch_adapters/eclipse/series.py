@@ -8,6 +8,7 @@ import numpy as np
 
 from seismatch.api import Array, Series, SimulationError, format_time
 from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.gauges import GRAVITY, fluid_vectors, head
 from seismatch_adapters.eclipse.geometry import FOOT
 from seismatch_adapters.eclipse.output import Output, Summary
 from seismatch_adapters.eclipse.states import BAR, POUND_PER_CUBIC_FOOT, PSI, surface_densities
@@ -15,8 +16,6 @@ from seismatch_adapters.eclipse.timeline import Timeline
 from seismatch_adapters.eclipse.vectors import Vector
 from seismatch_adapters.eclipse.well import Bore, Cell
 from seismatch_adapters.eclipse.wells import Wells
-
-GRAVITY = 9.80665
 
 
 class Responses:
@@ -66,6 +65,8 @@ class Responses:
             if vector.is_cell_pressure and timeline.start in self.times[key]:
                 initial = output.initial_pressure(vector.number(self.deck.shape) - 1)
                 wanted, found = np.append(timeline.start, wanted), np.append(initial, found)
+            if vector.depth is not None:
+                found = found + np.interp(timeline.seconds_to(wanted), summary.seconds, head(output, vector))
             series[key] = Series(wanted, found)
         return series
 
@@ -76,6 +77,8 @@ class Responses:
 
     def _companions(self, vector: Vector) -> Iterator[Vector]:
         """What tells whether its 0 is a value, and what then stands in."""
+        if vector.depth is not None:
+            yield from fluid_vectors(self.deck, vector)
         if vector.kind == "B" or vector.mnemonic == "CPR":
             yield Vector("BPR", cell=vector.cell)
         elif vector.is_well_pressure and vector.mnemonic.startswith("WB"):
@@ -143,8 +146,8 @@ class Responses:
             density = own * (POUND_PER_CUBIC_FOOT if field else 1.0)
         else:
             density = surface_densities(self.deck).get(phase, np.zeros(1))[0]
-        head = density * GRAVITY * (reference - depths[cell]) * (FOOT / PSI if field else 1 / BAR)
-        return np.asarray(summary.column(Vector("BPR", cell=cell))) + head
+        weight = density * GRAVITY * (reference - depths[cell]) * (FOOT / PSI if field else 1 / BAR)
+        return np.asarray(summary.column(Vector("BPR", cell=cell))) + weight
 
     def _phase(self, bore: Bore) -> str:
         letter = bore.fluid[:1].replace("L", "O")

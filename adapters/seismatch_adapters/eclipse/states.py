@@ -65,7 +65,7 @@ def cell_states(
             states[name] = dynamic(array) * (POUND_PER_CUBIC_FOOT if deck.field_units else 1.0)
         elif tables_suffice(deck):
             phase = name.removesuffix("_density").upper()
-            states[name] = _tabulated_density(deck, phase, static.get("PVTNUM", ones), dynamic)
+            states[name] = tabulated_density(deck, phase, static.get("PVTNUM", ones), dynamic)
     for name, (low, high) in PLAUSIBLE.items():
         if name in states and not ((states[name] >= low) & (states[name] <= high)).all():
             raise SimulationError(f"the output holds impossible values of {name}")
@@ -104,7 +104,7 @@ def _densities(deck: Deck) -> dict[str, str]:
     return {f"{fluid.lower()}_density": arrays[fluid] for fluid in sorted(deck.fluids)}
 
 
-def _tabulated_density(deck: Deck, phase: str, region: Array, dynamic: Callable[[str], Array]) -> Array:
+def tabulated_density(deck: Deck, phase: str, region: Array, dynamic: Callable[[str], Array]) -> Array:
     """(ρ at the surface + Rs or Rv · that of what is dissolved) / B, for programs that write no densities."""
     surface = {name: own[_table_index(region, own)] for name, own in surface_densities(deck).items()}
     unit, pressure = MSCF_PER_STB if deck.field_units else 1.0, dynamic("PRESSURE")

@@ -1,8 +1,9 @@
 """Keys of summary vectors: how each is asked for, found, sampled in time, and labelled."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from seismatch.api import Gauge
 from seismatch_adapters.eclipse.syntax import Record
 
 CELL = r"\s*(\d{1,9})\s*,\s*(\d{1,9})\s*,\s*(\d{1,9})\s*"
@@ -57,10 +58,14 @@ class Vector:
     """(i, j, k), from 1."""
     regions: tuple[int, ...] = ()
     """From which and to which a flow goes."""
+    depth: float | None = None
+    """That of an RFT's gauge, if its pressure is not the cell's own."""
 
     @classmethod
     def parse(cls, key: str) -> "Vector":
         """Raises ValueError. An RFT pressure is that of its cell, with the well as its name."""
+        if gauge := Gauge.parse(key):
+            return replace(cls.parse(key.rpartition("@")[0]), depth=gauge.depth)
         mnemonic, _, rest = (part.strip() for part in key.partition(":"))
         mnemonic = mnemonic.upper()
         if not re.fullmatch(r"[A-Z][A-Z0-9_+-]{1,7}", mnemonic):
@@ -86,6 +91,8 @@ class Vector:
         return cls(mnemonic, parts.get("name", "").strip(), int(parts.get("index", 0)), cell)
 
     def __str__(self) -> str:
+        if self.depth is not None:
+            return Gauge(self.name, self.cell, self.depth).key
         place = ",".join(map(str, self.cell)) or "-".join(map(str, self.regions)) or str(self.index or "")
         return ":".join(
             filter(None, ("RFT" if self.kind == "B" and self.name else self.mnemonic, self.name, place))

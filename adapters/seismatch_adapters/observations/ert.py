@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +15,6 @@ from seismatch.api import (
     InputError,
     InputFile,
     Model,
-    ObservationReader,
     SeriesData,
     Time,
     format_time,
@@ -25,16 +24,19 @@ from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.errors import zero_error
 from seismatch_adapters.observations.ert_syntax import Statement, number, parse, uncommented_lines
 from seismatch_adapters.observations.impossible import is_dead_gauge
+from seismatch_adapters.observations.rft_points import PROPERTIES, Placer, RftPoint, RftReader
+from seismatch_adapters.observations.rft_table import RftTable
 from seismatch_adapters.observations.scheduled import simulated_key
 from seismatch_adapters.observations.series_builder import MAX_DATA, NOWHERE, Location, SeriesBuilder
 from seismatch_adapters.observations.table import TableReader
 from seismatch_adapters.observations.table_headings import HEADINGS, refuse_unread_columns
 from seismatch_adapters.observations.units import metres_per_map_unit
-from seismatch_adapters.tables import Columns, read_table
+from seismatch_adapters.tables import Columns, Table, read_table
 
 TIME_KEYS = ("DATE", "DAYS", "HOURS", "RESTART")
 ERROR_KEYS = ("ERROR", "ERROR_MODE", "ERROR_MIN")
-FILE_KEYS = ("VALUES", "OBS_FILE", "INDEX_FILE")
+FILE_KEYS = ("VALUES", "OBS_FILE", "INDEX_FILE", "CSV")
+RFT_KEYS = ("WELL", "PROPERTY", "VALUE", "ERROR", "DATE", "EAST", "NORTH", "TVD", "MD", "ZONE")
 SECONDS = {"DAYS": 86_400, "HOURS": 3_600, "RESTART": 86_400}
 LONGEST_SPAN = 1e11
 NOMINAL_START = np.datetime64("1970-01-01", "s")
@@ -42,40 +44,42 @@ DEFAULT_RADIUS = 3000.0
 """That of ERT 26, for a LOCALIZATION with no RADIUS."""
 PARTS = {("SUMMARY", "WELL"), ("HISTORY_OBSERVATION", "SEGMENT")}
 REPLACEMENTS = {
-    "RFT_OBSERVATION": "Put its pressures in a `table`, with keys such as RFT:WELL:i,j,k",
     "BLOCK_OBSERVATION": "Put its values in a `table`, with keys such as BPR:i,j,k",
     "SEISMIC_OBSERVATION": "Read it with the `seismic` reader, as a survey with an `ert_observation`",
     "BREAKTHROUGH_OBSERVATION": "Observe the water cut or the gas-oil ratio around that date instead",
 }
 
 
-class Ert(ObservationReader):
-    """ERT's SUMMARY_OBSERVATION, SUMMARY, HISTORY_OBSERVATION and GENERAL_OBSERVATION. Others are refused."""
+class Ert(RftReader):
+    """ERT's summary, history, general and RFT observations. Other statements are refused."""
 
     file: InputFile
     """At most 50 MB, as is each file that it names."""
     start: Time | None = None
     """The date from which DAYS and HOURS count, if the simulator declares none."""
     leave_out: list[Annotated[str, AfterValidator(str.upper)]] = []
-    """Types or names of statements to set aside, such as `RFT_OBSERVATION`."""
+    """Types or names of statements to set aside, such as `BREAKTHROUGH_OBSERVATION`."""
     ignore_columns: list[str] = []
-    """Headings of columns to pass over in the tables of SUMMARY statements."""
+    """Headings of columns to pass over in the tables that statements name."""
 
     def files(self) -> list[Path]:
         statements = parse(self.file)
         named = (
             statement.values[key] for statement in statements for key in FILE_KEYS if key in statement.values
         )
-        return [self.file, *filter(Path.is_file, (self.file.parent / name for name in dict.fromkeys(named)))]
+        return [
+            *super().files(),
+            *filter(Path.is_file, (self.file.parent / name for name in dict.fromkeys(named))),
+        ]
 
     def read(self, model: Model, synthetic: bool) -> SeriesData:
         start = model.start if self.start is None else np.datetime64(self.start, "s")
         if model.start is not None and start != model.start:
             raise InputError(f"the model starts on {format_time(model.start)}", setting="start")
+        rows, placer = self.collectors(model)
         statements = StatementReader(
-            self.file.parent, model, start, synthetic, self.leave_out, self.ignore_columns
+            self.file.parent, model, start, synthetic, self.leave_out, self.ignore_columns, rows, placer
         )
-        rows = statements.rows
         for statement in parse(self.file):
             with rows.at(statement.place, str(statement)):
                 try:
@@ -97,7 +101,8 @@ class StatementReader:
     synthetic: bool
     leave_out: Collection[str]
     ignore_columns: list[str]
-    rows: SeriesBuilder = field(default_factory=SeriesBuilder)
+    rows: SeriesBuilder
+    placer: Placer
 
     def read(self, statement: Statement) -> None:
         readers = {
@@ -105,6 +110,7 @@ class StatementReader:
             "SUMMARY": self._table,
             "HISTORY_OBSERVATION": self._history,
             "GENERAL_OBSERVATION": self._general,
+            "RFT_OBSERVATION": self._rft,
         }
         if self._left_out(statement):
             return
@@ -134,13 +140,17 @@ class StatementReader:
                 raise ValueError(f"{part} is not read inside {statement.kind}. {advice}")
 
     def _location(self, statement: Statement, default: Location = NOWHERE) -> Location:
+        """An RFT has a position of its own, and in ERT always a radius."""
+        is_rft = statement.kind == "RFT_OBSERVATION"
         found = [part for part in statement.parts if part.kind == "LOCALIZATION"]
+        if is_rft and not found:
+            found = [Statement("LOCALIZATION", "", statement.place)]
         if not found or self._left_out(found[0]):
             return default
         if len(found) > 1:
             raise ValueError(f"{statement} gives LOCALIZATION twice")
-        found[0].allow(("EAST", "NORTH", "RADIUS"))
-        east, north = found[0].number("EAST"), found[0].number("NORTH")
+        found[0].allow(("RADIUS",) if is_rft else ("EAST", "NORTH", "RADIUS"))
+        east, north = (np.nan if is_rft else found[0].number(key) for key in ("EAST", "NORTH"))
         if (radius := found[0].number("RADIUS", DEFAULT_RADIUS)) <= 0:
             raise ValueError(f"RADIUS must be above 0, not {radius:g}")
         metres = metres_per_map_unit(self.model.grid) if self.model.grid else 1.0
@@ -173,9 +183,7 @@ class StatementReader:
         table = read_table(path, Columns(HEADINGS, ("key", "date", "value", "error"), self.ignore_columns))
         refuse_unread_columns(table)
         self.rows.set_aside += table.notes
-        reader = TableReader(
-            file=path, date_order="day_first", decimal="point" if table.separator == "," else None
-        )
+        reader = _erts_reader(path, table)
         wells = {part.name.casefold(): part for part in statement.parts if part.kind == "WELL"}
         if len(wells) < sum(part.kind == "WELL" for part in statement.parts):
             raise ValueError("two WELL blocks name the same well")
@@ -187,10 +195,29 @@ class StatementReader:
             wells.pop(name, None)
             return locations.get(name, elsewhere)
 
-        reader.add_rows(table, self.rows, self.model, self.synthetic, locate)
+        reader.add_rows(table, self.rows, self.placer, self.synthetic, locate)
         self.rows.set_aside += [
             Fault(f"{well} has no data in {path.name}", well.place) for well in wells.values()
         ]
+
+    def _rft(self, statement: Statement) -> None:
+        statement.allow(("CSV", "PROPERTY") if "CSV" in statement.values else RFT_KEYS)
+        if (quantity := statement.values.get("PROPERTY", "PRESSURE").upper()) not in PROPERTIES:
+            raise ValueError(f"PROPERTY must be one of {', '.join(PROPERTIES)}, not {quantity}")
+        reach = self._location(statement)
+        if "CSV" in statement.values:
+            path = self._file(statement, "CSV")
+            table = RftTable(file=path, ignore_columns=self.ignore_columns).table(False, quantity)
+            refuse_unread_columns(table)
+            self.rows.set_aside += table.notes
+            reader = _erts_reader(path, table)
+            reader.add_rows(table, self.rows, self.placer, self.synthetic, lambda *_: reach, quantity)
+            return
+        value, error, time = statement.number("VALUE"), statement.number("ERROR"), self._time(statement)
+        x, y, depth = map(statement.number, ("EAST", "NORTH", "TVD"))
+        point = RftPoint(statement.text("WELL"), x, y, depth, statement.values.get("ZONE", ""))
+        key, location = self.placer.place(point, statement.place, quantity)
+        self._add(key, time, value, error, statement.place, location._replace(radius=reach.radius))
 
     def _history(self, statement: Statement) -> None:
         statement.allow(ERROR_KEYS)
@@ -284,6 +311,11 @@ class StatementReader:
         if not 0 <= (seconds := count * SECONDS[key]) < LONGEST_SPAN:
             raise ValueError(f"{key} cannot be {count:g}")
         return (NOMINAL_START if self.start is None else self.start) + np.timedelta64(round(seconds), "s")
+
+
+def _erts_reader(path: Path, table: Table) -> TableReader:
+    """It settles what a table leaves open as ERT does."""
+    return TableReader(file=path, date_order="day_first", decimal="point" if table.separator == "," else None)
 
 
 def _well_of(key: str) -> str:

@@ -15,14 +15,19 @@ MAX_FAULTS = 1000
 
 
 class Location(NamedTuple):
-    """Where a datum lies on the map, and the radius of its influence, in metres."""
+    """Where a datum lies, and the radius of its influence, in metres."""
 
     x: float = np.nan
     y: float = np.nan
     radius: float = np.nan
+    depth: float = np.nan
 
 
 NOWHERE = Location()
+
+
+class Misplaced(ValueError):
+    """A datum's position does not fit the grid."""
 
 
 @dataclass
@@ -31,6 +36,7 @@ class SeriesBuilder:
     locations: list[Location] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     set_aside: list[Fault] = field(default_factory=list)
+    drops_misplaced: bool = False
 
     def add(
         self,
@@ -54,7 +60,15 @@ class SeriesBuilder:
         try:
             yield
         except ValueError as error:
-            self.faults.append(Fault(f"{subject}: {error}" if subject else str(error), place))
+            message = f"{subject}: {error}" if subject else str(error)
+            if not isinstance(error, Misplaced):
+                self.faults.append(Fault(message, place))
+            elif self.drops_misplaced:
+                self.set_aside.append(Fault(message, place))
+            else:
+                self.faults.append(
+                    Fault(f"{message}. To go on without it, set `misplaced: set_aside`", place)
+                )
             if len(self.faults) >= MAX_FAULTS:
                 raise InputError(self.faults) from None
 
@@ -64,7 +78,7 @@ class SeriesBuilder:
         if self.faults or not self.data:
             raise InputError(self.faults or [Fault("no data are left to use", place), *self.set_aside])
         keys, times, values, errors, places = (list(column) for column in zip(*self.data, strict=True))
-        x, y, radii = np.array(self.locations).T
+        x, y, radii, depths = np.array(self.locations).T
         located = not np.isnan(x).all()
         return SeriesData(
             keys,
@@ -74,6 +88,6 @@ class SeriesBuilder:
             places,
             errors_for,
             self.set_aside,
-            positions=np.column_stack([x, y, np.full(len(x), np.nan)]) if located else None,
+            positions=np.column_stack([x, y, depths]) if located else None,
             radii=radii if located else None,
         )

@@ -8,6 +8,7 @@ from seismatch.api import DateOrder, Fault, InputError, InputFile, Model, Series
 from seismatch_adapters.grid_files.properties import HUGE, MARKERS
 from seismatch_adapters.observations.errors import SeriesReader, zero_error
 from seismatch_adapters.observations.impossible import check_sign, is_dead_gauge
+from seismatch_adapters.observations.rft_points import Placer, RftReader
 from seismatch_adapters.observations.series_builder import NOWHERE, Location, SeriesBuilder
 from seismatch_adapters.observations.table_cells import (
     DateReader,
@@ -26,13 +27,15 @@ from seismatch_adapters.observations.table_headings import (
     refuse_unread_columns,
 )
 from seismatch_adapters.observations.table_keys import KEY_COLUMNS, row_key
+from seismatch_adapters.observations.table_points import PointColumns
 from seismatch_adapters.tables import Columns, Table, TableCell, read_table
 
 
-class TableReader(SeriesReader):
+class TableReader(RftReader, SeriesReader):
     """Well data from a table with the columns key, date, value and error (one standard deviation).
 
     Optional columns, such as well, i, j and k, complete the key, as in `WBHP:P1` and `RFT:P1:4,7,2`.
+    An RFT point may have x, y, tvd and zone in place of its cell.
     """
 
     file: InputFile
@@ -46,14 +49,18 @@ class TableReader(SeriesReader):
     ignore_columns: list[str] = []
     """Headings of columns to pass over, which would otherwise be used or refused."""
 
-    def read(self, model: Model, synthetic: bool) -> SeriesData:
+    def table(self, synthetic: bool) -> Table:
         required = ("key", "date") if synthetic else ("key", "date", "value")
-        table = read_table(self.file, Columns(HEADINGS, required, self.ignore_columns), self.sheet)
+        return read_table(self.file, Columns(HEADINGS, required, self.ignore_columns), self.sheet)
+
+    def read(self, model: Model, synthetic: bool) -> SeriesData:
+        table = self.table(synthetic)
         refuse_unread_columns(table)
         if "error" not in table.units and self.error is None and not self.errors:
             raise InputError("there is no column error: add it, or set `error` in the case", str(self.file))
-        rows = SeriesBuilder(set_aside=table.notes)
-        self.add_rows(table, rows, model, synthetic)
+        rows, placer = self.collectors(model)
+        rows.set_aside += table.notes
+        self.add_rows(table, rows, placer, synthetic)
         from_case = all(map(is_blank, table.column("error")))
         data = rows.finish(str(self.file), self.errors_for if from_case else None)
         self.check_patterns(data.keys)
@@ -63,11 +70,13 @@ class TableReader(SeriesReader):
         self,
         table: Table,
         rows: SeriesBuilder,
-        model: Model,
+        placer: Placer,
         synthetic: bool,
         locate: Callable[[str, str], Location] = lambda key, well: NOWHERE,
+        quantity: str = "PRESSURE",
     ) -> None:
-        """`locate` is given each row's key and its cell in the column `well`."""
+        """`locate` is given each row's key and its cell under `well`. RFT points measure `quantity`."""
+        model, points = placer.model, PointColumns(table, self.decimal, placer.model.grid)
         numbers = NumberReader(
             {name: table.column(name) for name in ("value", "error")}, table.separator, self.decimal
         )
@@ -91,6 +100,10 @@ class TableReader(SeriesReader):
                     key_of(*(row.cells[column] for column in key_columns)),
                     dates.read(row.cells["date"]),
                 )
+                location = locate(key, as_text(row.cells.get("well", "")))
+                if key[:4].upper() == "RFT:":
+                    key, own = placer.place(points.point(key, row.cells), row.place, quantity)
+                    location = location if isnan(own.x) else own._replace(radius=location.radius)
                 time = with_time(time, row.cells["time"], start) if timed else time
                 check(key, *(row.cells.get(column, "") for column in ("unit", "error_unit", "mode")))
                 value = own_value(key, row.cells, kind, numbers)
@@ -112,7 +125,7 @@ class TableReader(SeriesReader):
                     cure = "give the error a `floor`" if is_blank(cell) else "state an absolute error"
                     raise ValueError(zero_error(f"{key} on {format_time(time)}", cure))
                 check_sign(model, key, value, error)
-                rows.add(key, time, value, error, row.place, locate(key, as_text(row.cells.get("well", ""))))
+                rows.add(key, time, value, error, row.place, location)
 
 
 def own_value(key: str, cells: Mapping[str, TableCell], kind: ErrorKind, numbers: NumberReader) -> float:

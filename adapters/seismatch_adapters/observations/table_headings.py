@@ -6,6 +6,7 @@ from typing import Literal
 from seismatch.api import Fault, InputError
 from seismatch_adapters.observations.table_cells import as_text, is_blank
 from seismatch_adapters.observations.table_keys import KEY_COLUMNS
+from seismatch_adapters.observations.table_points import POINT_HEADINGS
 from seismatch_adapters.observations.units import same_unit
 from seismatch_adapters.tables import Table
 
@@ -56,6 +57,7 @@ HEADINGS: dict[str, tuple[str, ...]] = {
     "mode": ("errormode", "errortype"),
     "lgr": ("lgrname", "lgr"),
 }
+HEADINGS |= POINT_HEADINGS
 HEADINGS |= {column: (column,) for column in KEY_COLUMNS if column not in HEADINGS}
 
 # Words in the headings of other columns. The first three matter only above numbers.

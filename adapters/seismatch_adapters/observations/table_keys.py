@@ -9,7 +9,7 @@ from seismatch_adapters.tables import TableCell
 KEY_COLUMNS: tuple[str, ...] = ("key", "well", "group", "lgr", "number", "region", "segment", "completion")
 KEY_COLUMNS += ("i", "j", "k", "nx", "ny", "nz")
 CELL = re.compile(r"\d+,\d+,\d+")
-RFT = re.compile(rf"RFT:.+:{CELL.pattern}", re.IGNORECASE)
+RFT = re.compile(rf"RFT:[^:]+(:{CELL.pattern}(@-?\d+(\.\d+)?)?)?", re.IGNORECASE)
 # By mnemonic: the columns that can give the number that ends such a key.
 NUMBERED = {
     r"W[OWGLV][PI][RT]L|W(WCT|GOR|GLR|WGR|OGR)L": ("completion", "number"),
@@ -20,7 +20,10 @@ NUMBERED = {
 
 
 def row_key(row: Mapping[str, TableCell]) -> str:
-    """Such as `WBHP:P1`, `RPR:3`, `SOFR:P1:4` or `RFT:P1:4,7,2`. Raises ValueError."""
+    """Such as `WBHP:P1`, `RPR:3`, `SOFR:P1:4` or `RFT:P1:4,7,2`. An RFT may lack its cell.
+
+    Raises ValueError.
+    """
     cells = {column: "" if is_blank(cell) else as_text(cell) for column, cell in row.items()}
     if not (written := re.sub(r"\s*([:,])\s*", r"\1", as_text(row["key"]))):
         raise ValueError("this row has no key")
@@ -41,7 +44,7 @@ def row_key(row: Mapping[str, TableCell]) -> str:
         raise ValueError(f"the key {key!r} holds a line break or another control character")
     if kind == "RFT" and not RFT.fullmatch(key):
         raise ValueError(
-            "an RFT pressure needs its well and cell: RFT:WELL:i,j,k, or columns well, i, j and k"
+            "an RFT pressure needs its well and cell or position: RFT:WELL:i,j,k, or well, x, y and tvd"
         )
     return key
 

@@ -61,6 +61,8 @@ def _vector(key: str, names: ShortNames) -> Vector:
         vector = Vector.parse(key)
     except ValueError:
         return Vector(names.of_series(key))
+    if vector.depth is not None:
+        return Vector(names.of_series(key))
     if vector.kind == "B":
         return Vector(vector.mnemonic, cell=vector.cell)
     # Readers pass over a mnemonic that they do not know, unless its first letter tells its kind.

@@ -11,6 +11,7 @@ import numpy as np
 from seismatch.analysis.reopening import Reopening, reopen
 from seismatch.api import Array, InputError, Run
 from seismatch.case.registry import Registry
+from seismatch.data.gauges import asked
 from seismatch.store.files import replacing
 from seismatch.store.replaceable import check_replaceable, is_marked_as_own, mark_as_own
 from seismatch.store.study import Study
@@ -100,12 +101,12 @@ def export_deck(
     _rows(study, iteration, member)
     plan = read_plan(reopen(study, Reopening(case, (), components)))
     iteration %= study.iterations
-    inputs = member_inputs(study, iteration, plan.space)(member)
+    inputs, request = member_inputs(study, iteration, plan.space)(member), asked(plan.data.request)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as shared:
-        plan.case.simulator.prepare(Path(shared), inputs, plan.data.request)
+        plan.case.simulator.prepare(Path(shared), inputs, request)
         plan.case.simulator.write_inputs(
-            Run(member, iteration, inputs, plan.data.request, folder.absolute(), Path(shared))
+            Run(member, iteration, inputs, request, folder.absolute(), Path(shared))
         )
     return folder
 

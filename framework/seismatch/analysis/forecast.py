@@ -23,6 +23,7 @@ from seismatch.api import InputError, Model, Request, Simulator, StudyError, for
 from seismatch.case.faults import Faults
 from seismatch.case.fingerprint import digest, fingerprint, part
 from seismatch.case.loading import Case, load_case, read_document
+from seismatch.data.gauges import asked
 from seismatch.data.sets import NO_TIMES
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.simulations import InputsOf, Simulations
@@ -175,7 +176,7 @@ def _checked(plan: Plan, schedule: Path | None) -> tuple[Simulator, Model, Reque
         if grid and not (model.grid and np.array_equal(model.grid.active, grid.active)):
             raise InputError("its grid differs from the study's, so the fields do not fit")
         # A simulator with no calendar of its own is asked for nothing, and may report what it likes.
-        observed = plan.data.request.series if model.report_times is not None else {}
+        observed = asked(plan.data.request).series if model.report_times is not None else {}
         request = Request({k: NO_TIMES for k, at in observed.items() if not model.cannot_produce(k, at[0])})
         simulator.check(plan.centre, request)
     faults.raise_any()

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from seismatch.analysis.cell_statistics import facies_statistics, spread_of, state_statistics
-from seismatch.analysis.corner_points import around_centres
 from seismatch.analysis.forecast import RECORD
 from seismatch.analysis.forecast_members import read_members
 from seismatch.analysis.reopening import Reopening, reopen
 from seismatch.api import Array, CellResults, EnsembleResults, InputError, MemberResults
+from seismatch.api.corner_points import around_centres
 from seismatch.case.registry import Registry
 from seismatch.store.files import PARTIAL_SUFFIX, DamagedFileError
 from seismatch.store.geometry import ModelFrame

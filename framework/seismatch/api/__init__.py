@@ -2,10 +2,12 @@
 
 from seismatch.api.columns import ColumnMap, GridColumns
 from seismatch.api.component import Array, Arrays, Component, InputFile, Settings
+from seismatch.api.corner_points import around_centres
 from seismatch.api.ensemble import Ensemble
 from seismatch.api.error_correlation import DataPoints, ErrorCorrelation, Whitening
 from seismatch.api.errors import Fault, InputError, SimulationError, StudyError
 from seismatch.api.execution import Executor, Job, Queue
+from seismatch.api.gauges import Gauge
 from seismatch.api.geometry import Geometry, Locations
 from seismatch.api.grid import CornerPoints, Grid, check_grid_size
 from seismatch.api.hooks import ConvertedCase, FieldWriter, MemberFinished, hookimpl
@@ -45,6 +47,7 @@ __all__ = [
     "Fault",
     "FieldWriter",
     "Gain",
+    "Gauge",
     "GaussianPrior",
     "Geometry",
     "Grid",
@@ -95,6 +98,7 @@ __all__ = [
     "WellLog",
     "Whitening",
     "Withhold",
+    "around_centres",
     "check_grid_size",
     "date_orders",
     "format_time",

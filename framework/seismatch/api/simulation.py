@@ -11,6 +11,7 @@ import numpy as np
 
 from seismatch.api.component import Array, Component
 from seismatch.api.errors import InputError
+from seismatch.api.gauges import Gauge
 from seismatch.api.grid import CornerPoints, Grid
 
 Member = int | Literal["mean", "truth"]
@@ -34,7 +35,10 @@ class Request:
     series: Mapping[str, Array] = field(default_factory=dict)
     """For each key, the sorted times at which it is observed."""
     state_times: Array = field(default_factory=lambda: np.array([], "datetime64[s]"))
-    """The sorted times of the surveys."""
+    """The sorted times of the surveys, and of the RFT pressures that are computed from states."""
+    from_states: Mapping[str, tuple[int, float, float]] = field(default_factory=dict)
+    """The study's own note of those pressures: by key, the cell, the metres below its centre, and the pascals
+    in its unit. It is empty in the request that a simulator gets."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ class Result:
     """In SI units, on the grid: (cells,) if static, else (requested times, cells). Rock physics reads
     `porosity`, `pressure`, `water_saturation` and, where present, `gas_saturation`, `net_to_gross` and
     `dissolved_gas` (m³/m³). It also reads `oil_density`, `water_density`, `gas_density`, `temperature`,
-    `salinity` and `co2_saturation`, which is a part of `gas_saturation`. The framework adds `depth`."""
+    `salinity` and `co2_saturation`, which is a part of `gas_saturation`. The framework adds `depth`.
+    RFT pressures need `pressure` and `fluid_density`, or else the saturations and the phases' densities."""
     active: Array | None = None
     """Booleans on the grid, if this run switched cells off. States there are ignored."""
     made: Mapping[str, Array] = field(default_factory=dict)
@@ -88,6 +93,9 @@ class Model:
     """The study fills it in for the priors, once each member's first run has ended: those fields, each
     (members, cells). The row of a member that failed is NaN."""
 
+    answers_gauges: ClassVar[bool] = False
+    """Whether runs return the series of each `Gauge` themselves. If not, it is computed from the states."""
+
     def telling_keys(self) -> Sequence[str]:
         """Series that nearly any change to the model would show in, whether or not they are observed."""
         return ()
@@ -112,7 +120,7 @@ class Model:
         """
         if self.grid is None:
             return None
-        parts = key.split(":")[1:]
+        parts = (key.partition("@")[0] if Gauge.parse(key) else key).split(":")[1:]
         if parts and re.fullmatch(r"\d+,\d+,\d+", parts[-1]):
             index = [int(number) - 1 for number in parts[-1].split(",")]
         elif parts and parts[0] in self.wells:
@@ -132,7 +140,9 @@ class Model:
         return key
 
     def unit(self, key: str) -> str:
-        """The unit of a series or an input, for labels."""
+        """The unit of a series or an input, for labels. By default a `Gauge` is in bar, or psia with feet."""
+        if self.grid and Gauge.parse(key):
+            return "psia" if np.isclose(self.grid.metres_per_unit, 0.3048) else "bar"
         return ""
 
     def cannot_produce(self, key: str | None, time: np.datetime64) -> str | None:

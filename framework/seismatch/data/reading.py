@@ -22,6 +22,7 @@ from seismatch.api import (
     Withhold,
     format_time,
 )
+from seismatch.data.gauges import why_not_produced
 from seismatch.data.sets import SeismicSet, SeriesSet, label_of, mask_of, times_of
 
 
@@ -92,7 +93,7 @@ def _series_faults(read: SeriesData, model: Model, synthetic: bool) -> Iterator[
     for key, time, value, error, place in zip(
         read.keys, read.times, read.values, read.errors, read.places, strict=True
     ):
-        if reason := model.cannot_produce(key, time):
+        if reason := why_not_produced(model, key, time):
             yield Fault(f"{key} on {format_time(time)} cannot be simulated: {reason}", place)
         elif not synthetic and not np.isfinite(value):
             yield Fault(f"{key} on {format_time(time)} has no value", place)

@@ -161,6 +161,7 @@ class Data:
     series: list[SeriesSet] = field(default_factory=list)
     seismic: list[SeismicSet] = field(default_factory=list)
     set_aside: list[dict[str, str]] = field(default_factory=list)
+    from_states: dict[str, tuple[int, float, float]] = field(default_factory=dict)
 
     @cached_property
     def request(self) -> Request:
@@ -169,7 +170,7 @@ class Data:
             for key, rows in each.rows.items():
                 series[key] = np.union1d(series.get(key, NO_TIMES), each.times[rows])
         times = [time for each in self.seismic for survey in each.data.surveys for time in times_of(survey)]
-        return Request(series, np.unique(np.array(times, "datetime64[s]")))
+        return Request(series, np.unique(np.array(times, "datetime64[s]")), self.from_states)
 
     @property
     def attributes(self) -> list[str]:

@@ -44,6 +44,15 @@ class Chart:
 
         self._add(f"bars {style}", path, np.repeat(x, 2), np.ravel([low, high], "F"))
 
+    def spans(self, style: str, low: Array, high: Array, y: Array) -> None:
+        """Bars that lie down."""
+
+        def path(x: Array, y: Array) -> str:
+            ends = zip(y[::2].tolist(), x[::2].tolist(), x[1::2].tolist(), strict=True)
+            return "".join(f"M{start:g},{at:g}H{end:g}" for at, start, end in ends)
+
+        self._add(f"bars {style}", path, np.ravel([low, high], "F"), np.repeat(y, 2))
+
     def fan(self, style: str, x: Array, percentiles: Array, joined: bool = True) -> None:
         """`percentiles` has the rows P10, P50 and P90."""
         low, middle, high = percentiles

@@ -60,7 +60,9 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
         "summaries": summaries,
         "history": list(_history(findings, summaries)),
         "wells": {
-            name: well_plots(study.well_data(name, 0), study.well_data(name, last) if last else None)
+            name: well_plots(
+                study.well_data(name, 0), study.well_data(name, last) if last else None, study.grid
+            )
             for name in study.series_names
         },
         "scalars": scalars,

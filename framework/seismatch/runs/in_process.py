@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from seismatch.api import Result, Run, SimulationError, Simulator, StudyError
+from seismatch.data.gauges import asked
 from seismatch.runs.tasks import Failure, Task, Workload
 from seismatch.store.files import PARTIAL_SUFFIX
 from seismatch.store.results import IncompleteOutputError, write_result
@@ -35,12 +36,13 @@ class InProcessRuns:
 
     def run(self, workload: Workload, tasks: Sequence[Task]) -> Iterator[tuple[Task, Failure | None]]:
         """Yields each task once: when its result is stored, or when it has failed."""
-        largest = max(1, BATCH_VALUES // max(1, workload.cells * (1 + len(workload.request.state_times))))
+        request = asked(workload.request)
+        largest = max(1, BATCH_VALUES // max(1, workload.cells * (1 + len(request.state_times))))
         with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", self._study) as scratch:
             while tasks:
                 batch, tasks = tasks[: self._batch_size], tasks[self._batch_size :]
                 place = Path(scratch), workload.shared
-                runs = [Run(t.member, t.iteration, t.inputs(), workload.request, *place) for t in batch]
+                runs = [Run(t.member, t.iteration, t.inputs(), request, *place) for t in batch]
                 started = time.monotonic()
                 results = self._together(workload, runs)
                 for task, run, result in zip(batch, runs, results, strict=True):
@@ -87,7 +89,7 @@ class InProcessRuns:
             return self._failure(workload, task, error)
         about = {"member": task.member, "iteration": task.iteration}
         try:
-            write_result(task.result, result, run.request, workload.cells, about, durable=False)
+            write_result(task.result, result, workload.request, workload.cells, about, durable=False)
         except (SimulationError, ValueError, TypeError) as error:
             return self._failure(workload, task, error)
         return None

@@ -82,12 +82,13 @@ def pack_request(request: Request) -> dict[str, Any]:
         return np.asarray(times, "datetime64[s]").astype(np.int64).tolist()
 
     series = {key: seconds(times) for key, times in request.series.items()}
-    return {"series": series, "state_times": seconds(request.state_times)}
+    gauges = {"from_states": dict(request.from_states)} if request.from_states else {}
+    return {"series": series, "state_times": seconds(request.state_times), **gauges}
 
 
 def unpack_request(packed: dict[str, Any]) -> Request:
     series = {key: np.array(times, "datetime64[s]") for key, times in packed["series"].items()}
-    return Request(series, np.array(packed["state_times"], "datetime64[s]"))
+    return Request(series, np.array(packed["state_times"], "datetime64[s]"), packed.get("from_states", {}))
 
 
 def _settings(component: Component) -> str:

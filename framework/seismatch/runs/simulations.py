@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from seismatch.api import Inputs, Member, MemberFinished, Result, StudyError
+from seismatch.data.gauges import asked
 from seismatch.runs.external import ExternalRuns
 from seismatch.runs.in_process import InProcessRuns
 from seismatch.runs.outages import OutageGuard
@@ -241,7 +242,7 @@ class Simulations:
         with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", self._folder.path.absolute()) as scratch:
             workload = replace(self._workload, shared=Path(scratch, "shared"), aside=True)
             workload.shared.mkdir()
-            workload.simulator.prepare(workload.shared, task.inputs(), workload.request)
+            workload.simulator.prepare(workload.shared, task.inputs(), asked(workload.request))
             task = replace(task, result=Path(scratch, "result.nc"), retried=False)
             ((_, failure),) = self._run(workload, [task])
             return failure or self._read(task.result)
@@ -256,7 +257,7 @@ class Simulations:
         shared = self._workload.shared
         shared.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", shared.parent) as scratch:
-            self._workload.simulator.prepare(Path(scratch), inputs, self._workload.request)
+            self._workload.simulator.prepare(Path(scratch), inputs, asked(self._workload.request))
             for path in sorted(Path(scratch).rglob("*")):
                 if path.is_dir() and not path.is_symlink():
                     (shared / path.relative_to(scratch)).mkdir(exist_ok=True)

@@ -20,6 +20,7 @@ import scipy.io  # noqa: F401  (write_result needs it; imported here, it is shar
 from seismatch.api import Run, SimulationError, Simulator, StudyError
 from seismatch.case.environment import Environment, revealed
 from seismatch.case.imports import file_digest
+from seismatch.data.gauges import asked
 from seismatch.runs.attempts import Attempt, Outcome, Ticket
 from seismatch.runs.diagnosis import diagnosed, tail
 from seismatch.runs.masking import masked_output
@@ -80,7 +81,14 @@ def _simulate(attempt: Attempt, ticket: Ticket, simulator: Simulator) -> Outcome
         request, inputs = unpack_request(ticket.request), attempt.inputs(ticket)
         try:
             result = simulator.simulate(
-                Run(ticket.member, ticket.iteration, inputs, request, attempt.folder, Path(ticket.shared))
+                Run(
+                    ticket.member,
+                    ticket.iteration,
+                    inputs,
+                    asked(request),
+                    attempt.folder,
+                    Path(ticket.shared),
+                )
             )
         finally:
             _require_unchanged(revealed(ticket.code))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seismatch.api import Array, Request, Result, Series, SimulationError, format_time
+from seismatch.data.gauges import answered, asked
 from seismatch.store.files import read_arrays, write_arrays
 
 STATE, MADE = "state/", "made/"
@@ -65,8 +66,10 @@ def write_result(
     """Raises SimulationError, and writes nothing, unless the result answers the request in full."""
     if not isinstance(result, Result):
         raise SimulationError(f"the simulator returned {type(result).__name__}, not a Result", retry=False)
-    if faults := faults_of(result, request, cells):
+    if faults := faults_of(result, asked(request), cells):
         raise IncompleteOutputError(faults)
+    if request.from_states:
+        result = answered(request, result)
     series = [_as_arrays(series) for series in result.series.values()]
     arrays = {
         "lengths": np.array([len(times) for times, _ in series], int),

@@ -9,6 +9,7 @@ from seismatch.api import Array, Arrays, Fault, InputError, Model, Parameter, Ro
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case, Choice
 from seismatch.case.registry import suggestion
+from seismatch.data.gauges import asked, gauges_of_states
 from seismatch.data.reading import check_direct_surveys, read_data_set
 from seismatch.data.sets import Data, SeismicSet, SeriesSet, mask_of
 from seismatch.data.surveys import ReducedSurveys
@@ -89,9 +90,9 @@ def make_plan(case: Case) -> Plan:
         model.drawn_regions = drawn_regions(space, case.settings.seed, case.settings.ensemble_size)
     with faults.at("simulator"):
         highest = {name: values.max(axis=0) for name, values in model.drawn_regions.items()}
-        case.simulator.check(plan.centre | highest, data.request)
+        case.simulator.check(plan.centre | highest, asked(data.request))
         for texts in _texts_to_check(space, case.settings.ensemble_size):
-            case.simulator.check(plan.centre | highest | texts, data.request)
+            case.simulator.check(plan.centre | highest | texts, asked(data.request))
     with faults.at("localization"):
         localization.built.check(case.settings.ensemble_size, space.sizes)
         localization.built.check_geometry(planned_geometry(model.grid, space, data))
@@ -146,6 +147,7 @@ def _read_data(case: Case, model: Model, faults: Faults) -> Data:
             data.set_aside += [{"data": name, "what": f.place, "reason": f.message} for f in set_aside]
             if isinstance(read, SeriesSet):
                 data.series.append(read)
+                data.from_states |= gauges_of_states(model, read.rows)
             else:
                 data.seismic.append(read)
             with faults.at(*keys, "error_correlation"):

@@ -9,6 +9,7 @@ from seismatch.api import Array, InputError, Model, Parameter, Result
 from seismatch.case.case_file import Twin, TwinNoise
 from seismatch.case.faults import Faults
 from seismatch.case.loading import Case
+from seismatch.data.gauges import asked
 from seismatch.data.sets import Data, SeismicSet
 from seismatch.data.twin import noisy_series, noisy_surveys
 from seismatch.forward.attributes import cell_tables
@@ -89,9 +90,9 @@ def check_twin(case: Case, model: Model, space: ParameterSpace, data: Data, faul
             grid = own.built.describe().grid
             if model.grid and not (grid and np.array_equal(grid.active, model.grid.active)):
                 raise InputError("its grid differs from the study's", setting="simulator")
-            own.built.check(space.inputs(given), data.request)
+            own.built.check(space.inputs(given), asked(data.request))
         elif twin.truth == "deck":
-            case.simulator.check(space.inputs(given), data.request)
+            case.simulator.check(space.inputs(given), asked(data.request))
 
 
 def _check_truth_is_no_member(space: ParameterSpace, seed: int, members: int) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from seismatch.api import Array, CornerPoints, Grid
+from seismatch.api.component import Array
+from seismatch.api.grid import CornerPoints, Grid
 
 
 def around_centres(grid: Grid) -> CornerPoints:
