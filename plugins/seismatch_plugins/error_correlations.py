@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from seismatch.api import (
     Array,
+    ColumnMap,
     DataPoints,
     ErrorCorrelation,
     InputError,
@@ -19,7 +20,9 @@ from seismatch.api import (
 )
 from seismatch_plugins.ranges import Ranges, in_metres, rotation
 
-FAR = 1e6  # Ranges between layers that are independent.
+if TYPE_CHECKING:
+    from seismatch_plugins.maths.layered_points import LayeredPoints
+
 UNCORRELATED = 1e-3
 
 
@@ -35,8 +38,6 @@ class VariogramCorrelation(ErrorCorrelation):
     """The direction of the first range on the map, in degrees from x (east) towards y (north)."""
     nugget: float = Field(0.01, ge=0, lt=1)
     """The share of each error's variance that is independent of all others."""
-    neighbours: int = Field(40, ge=1, le=300)
-    """How many earlier data each one is conditioned on. More are slower and more exact."""
 
     @model_validator(mode="after")
     def _time_or_space(self) -> Self:
@@ -47,60 +48,86 @@ class VariogramCorrelation(ErrorCorrelation):
         return self
 
     def whitening(self, points: DataPoints) -> Whitening:
-        from seismatch_plugins.maths import vecchia
+        from seismatch_plugins.maths.whitening import IndependentSets
 
         if points.keys is not None and points.times is not None:
-            scaled = self._in_time(points.times)
-            neighbours = vecchia.previous_in_series(points.keys, self.neighbours)
+            sets = self._in_time(points.keys, points.times)
         else:
-            scaled = self._in_space(points)
-            neighbours = vecchia.earlier_neighbours(scaled, self.neighbours)
-        correlation = partial(variogram_correlation, self.variogram)
-        if self.range is not None and len(scaled) > 1:
-            steps = np.linalg.norm(scaled[1:] - scaled[neighbours[1:, 0]], axis=1)
-            if correlation(steps.min()) < UNCORRELATED:
-                message = "at this range no two points are correlated: it is a length, not a number of cells"
-                raise InputError(message, setting="range")
+            sets = self._in_space(points)
         try:
-            return vecchia.inverse_cholesky(scaled, neighbours, correlation, self.nugget)
+            return IndependentSets.of(sets)
         except np.linalg.LinAlgError:
-            message = "some data lie so close together that their errors would be equal: raise the nugget"
+            message = "at this range, some errors follow from the others almost exactly: raise the nugget"
             raise InputError(message, setting="nugget") from None
 
-    def _in_time(self, times: Array) -> Array:
+    def _set(self, positions: Array, depths: Array, mask: Array, steps: Array) -> "LayeredPoints":
+        from seismatch_plugins.maths.layered_points import LayeredPoints
+
+        used, correlation = mask.any(axis=0), partial(variogram_correlation, self.variogram)
+        return LayeredPoints(positions[used], depths, mask[:, used], steps, correlation, self.nugget)
+
+    def _in_time(self, keys: Array, times: Array) -> list["LayeredPoints"]:
         if self.days is None:
             raise InputError("well data are correlated in time: give `days` instead", setting="range")
-        return ((times - times.min()) / np.timedelta64(1, "D") / self.days)[:, None]
+        sets = []
+        for own in np.split(times, np.flatnonzero(keys[1:] != keys[:-1]) + 1):
+            scaled = (own - own[0]) / np.timedelta64(1, "D") / self.days
+            gaps = np.diff(np.unique(scaled))
+            steps = np.eye(2) * (np.median(gaps) if len(gaps) else 1.0)
+            sets.append(self._set(np.outer(scaled, (1, 0)), np.zeros(1), np.ones((1, len(own)), bool), steps))
+        return sets
 
-    def _in_space(self, points: DataPoints) -> Array:
-        """The points in units of the ranges, (n, 3)."""
+    def _in_space(self, points: DataPoints) -> list["LayeredPoints"]:
         if self.range is None or points.ijk is None:
             raise InputError("surveys are correlated in space: give `range` instead", setting="days")
         along, across, vertical = in_metres(self.range, points.metres_per_unit)
-        scaled = (points.positions - points.positions[0]) @ rotation(self.angle) / (along, across, np.inf)
-        if np.ptp(layers := points.ijk[:, 2]):
-            if np.isnan(vertical):
-                message = "the survey has several layers: give `[along, across, vertical]`"
-                raise InputError(
-                    f"{message}, with a vertical range of 0 for independent layers", setting="range"
-                )
-            depths = _layer_depths(points.positions[:, 2], points.ijk)
-            scaled[:, 2] = depths / vertical if vertical else FAR * layers
-        return scaled
+        columns, mask, depths = _columns_and_layers(points.positions, points.ijk)
+        if len(mask) > 1 and np.isnan(vertical):
+            message = "the survey has several layers: give `[along, across, vertical]`"
+            raise InputError(f"{message}, with a vertical range of 0 for independent layers", setting="range")
+        scaling = rotation(self.angle)[:2, :2] / (along, across)
+        positions, steps = columns.positions @ scaling, _usual_steps(columns) @ scaling
+        if len(mask) > 1 and vertical:
+            sets = [self._set(positions, depths / vertical, mask, steps)]
+        else:
+            sets = [self._set(positions, np.zeros(1), layer[None], steps) for layer in mask]
+        distances = [_least_distance(each.coordinates) for each in sets if each.mask.sum() > 1]
+        if distances and variogram_correlation(self.variogram, np.min(distances)) < UNCORRELATED:
+            message = "at this range no two points are correlated: it is a length, not a number of cells"
+            raise InputError(message, setting="range")
+        return sets
 
 
-def _layer_depths(depths: Array, ijk: Array) -> Array:
-    """Each point's depth below the first layer, if all layers were flat and kept their mean spacing.
+def _columns_and_layers(positions: Array, ijk: Array) -> tuple[ColumnMap, Array, Array]:
+    """The survey's columns, which of them each layer holds, and each layer's depth below the first.
 
-    True depths would cut the correlation along a dipping layer, wherever the vertical range is short.
+    Columns are taken to be vertical, and layers flat at their mean spacing. True depths would cut the
+    correlation along a dipping layer, wherever the vertical range is short.
     """
-    columns = ijk[:, 0] + (ijk[:, 0].max() + 1) * ijk[:, 1]
-    layers, flattened = [np.flatnonzero(ijk[:, 2] == k) for k in np.unique(ijk[:, 2])], np.zeros(len(ijk))
-    for upper, lower in pairwise(layers):
-        shared, above, below = np.intersect1d(columns[upper], columns[lower], return_indices=True)
-        pair = (upper[above], lower[below]) if len(shared) else (upper, lower)
-        flattened[lower] = flattened[upper[0]] + abs(depths[pair[1]].mean() - depths[pair[0]].mean())
-    return flattened
+    box = np.full((*(ijk.max(axis=0)[::-1] + 1), 3), np.nan)
+    box[tuple(ijk.T[::-1])] = positions - positions[0]
+    present = np.isfinite(box[..., 0])
+    box = box[present.any(axis=(1, 2))][:, present.any(axis=0)]
+    depths = [0.0]
+    for upper, lower in pairwise(box[..., 2]):
+        shared = np.isfinite(lower - upper).any()
+        gap = np.nanmean(lower - upper) if shared else np.nanmean(lower) - np.nanmean(upper)
+        depths.append(depths[-1] + abs(gap))
+    columns = ColumnMap(np.asarray(present.any(axis=0)), np.nanmean(box[..., :2], axis=0))
+    return columns, np.isfinite(box[..., 0]), np.array(depths)
+
+
+def _usual_steps(columns: ColumnMap) -> Array:
+    """Along i and j, (2, 2). Where the grid bends so far that those span no area, a square's sides."""
+    steps = columns.steps()
+    usual, size = np.median(steps, axis=0), np.median(np.abs(np.linalg.det(steps)))
+    return usual if abs(np.linalg.det(usual)) > size / 2 else np.eye(2) * (np.sqrt(size) or 1.0)
+
+
+def _least_distance(coordinates: Array) -> float:
+    from scipy.spatial import KDTree
+
+    return float(KDTree(coordinates).query(coordinates, 2)[0][:, 1].min())
 
 
 class Exponential(VariogramCorrelation):
@@ -114,9 +141,6 @@ class Spherical(VariogramCorrelation):
 
     variogram: ClassVar[str] = "spherical"
 
-    neighbours: int = Field(80, ge=1, le=300)
-    """How many earlier data each one is conditioned on. More are slower and more exact."""
-
 
 class Gaussian(VariogramCorrelation):
     """Smooth errors, with the correlation exp(−h²), where h is the distance over the range."""
@@ -126,8 +150,6 @@ class Gaussian(VariogramCorrelation):
     nugget: float = Field(0.05, ge=0, lt=1)
     """The share of each error's variance that is independent of all others. It alone limits how far the
     finest detail of the data is trusted."""
-    neighbours: int = Field(80, ge=1, le=300)
-    """How many earlier data each one is conditioned on. More are slower and more exact."""
 
 
 @hookimpl

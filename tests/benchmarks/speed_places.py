@@ -18,7 +18,7 @@ def report(label, work):
     seconds = time.process_time() - started
     tracemalloc.start()
     work()
-    print(f"{label}: {seconds:.1f} s of one core, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+    print(f"{label}: {seconds:.2f} s of one core, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
     tracemalloc.stop()
 
 
@@ -38,9 +38,14 @@ def main():
         report(
             f"update of {grid.size:,} cells, range {ranges}", lambda t=taper: t.increment("F", field, gain)
         )
-    points = DataPoints(grid.centres, ijk=grid.ijk)
-    for correlation in Exponential(range=(400, 400, 20)), Gaussian(range=(400, 400, 20)):
-        report(f"{correlation.variogram} whitening", lambda c=correlation: c.whitening(points))
+    bent = grid.centres + 50 * np.sin(grid.centres[:, [1, 0, 2]] / 600) * (1, 1, 0)
+    noise = rng.standard_normal(grid.size)
+    for name, positions in {"regular": grid.centres, "bent": bent}.items():
+        for correlation in Exponential(range=(400, 400, 20)), Gaussian(range=(400, 400, 20)):
+            started = time.process_time()
+            whitening = correlation.whitening(DataPoints(positions, ijk=grid.ijk))
+            print(f"{correlation.variogram} whitening, {name} grid: {time.process_time() - started:.1f} s")
+            report("  applied once", lambda w=whitening: w.apply(noise))
 
 
 if __name__ == "__main__":

@@ -12,74 +12,43 @@ everywhere, so that a smooth signal stays smooth and a reduction can still compr
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg.lapack import dposv
+from scipy.spatial import KDTree
 
-from seismatch_plugins.maths.tiles import serial_blas, spans
+from seismatch_plugins.maths.layered_points import NEGLIGIBLE
+from seismatch_plugins.maths.tiles import spans
 
 Array = NDArray[Any]
 ABSENT = -1
 TILE_ENTRIES = 2**18
 THINNING = 4  # One in so many of the farther points is a neighbour.
-NEGLIGIBLE = 1e-12  # Smaller correlations would multiply to denormal numbers, which are slow.
 
 
-@dataclass(frozen=True, eq=False)
-class InverseCholesky:
-    factor: sparse.csr_array
-    """W, lower triangular."""
+def inverse_cholesky(points: Array, neighbours: Array, matrix: Callable[[Array], Array]) -> sparse.csr_array:
+    """W, lower triangular. `matrix` gives P between any of the `points`, which are (n, axes).
 
-    def apply(self, values: Array) -> Array:
-        """W times (n,) values."""
-        return self.factor @ values
-
-    def restore(self, whitened: Array) -> Array:
-        """W⁻¹ times (n,) values."""
-        from scipy.sparse.linalg import spsolve_triangular
-
-        return spsolve_triangular(self.factor, whitened)
-
-
-def inverse_cholesky(
-    points: Array, neighbours: Array, correlation: Callable[[Array], Array], nugget: float
-) -> InverseCholesky:
-    """For P = (1 − nugget) · correlation(distance) + nugget · I.
-
-    `points` is (n, axes), in units of the ranges. `neighbours` is (n, m), and holds for each point the
-    indices of earlier ones, or ABSENT. Raises numpy.linalg.LinAlgError if P is singular to rounding.
+    `neighbours` is (n, m), and holds for each point the indices of earlier ones, or ABSENT. Raises
+    numpy.linalg.LinAlgError if P is singular to rounding.
     """
-    from scipy.linalg.lapack import dposv
-    from scipy.spatial.distance import cdist
-
     columns = np.column_stack([neighbours, np.arange(len(points))]).astype(np.int32)
     present, weights, last = columns != ABSENT, np.zeros(columns.shape), np.eye(columns.shape[1])[-1]
-    with serial_blas():
-        for row, (own, used) in enumerate(zip(columns, present, strict=True)):
-            near = points[own[used]]
-            P = (1 - nugget) * correlation(cdist(near, near))
-            P[P < NEGLIGIBLE] = 0
-            np.fill_diagonal(P, 1)
-            # The last column of P⁻¹ is (−b, 1) / d.
-            _, column, failed = dposv(P.T, last[-len(near) :], overwrite_a=True)
-            if failed or column[-1] > 1 / NEGLIGIBLE:
-                raise np.linalg.LinAlgError(f"the neighbours of point {row} determine it")
-            weights[row, used] = column / np.sqrt(column[-1])
+    for row, (own, used) in enumerate(zip(columns, present, strict=True)):
+        P = matrix(points[own[used]])
+        # The last column of P⁻¹ is (−b, 1) / d.
+        _, column, failed = dposv(P.T, last[-len(P) :], overwrite_a=True)
+        if failed or column[-1] > 1 / NEGLIGIBLE:
+            raise np.linalg.LinAlgError(f"the neighbours of point {row} determine it")
+        weights[row, used] = column / np.sqrt(column[-1])
     present &= weights != 0
     starts = np.append(0, np.cumsum(present.sum(axis=1))).astype(np.int32)
     factor = sparse.csr_array((weights[present], columns[present], starts), shape=(len(points),) * 2)
     factor.sort_indices()
-    return InverseCholesky(factor)
-
-
-def previous_in_series(series: Array, count: int) -> Array:
-    """For sorted data, each one's `count` predecessors that have the same label in `series`: (n, count)."""
-    previous = np.arange(len(series))[:, None] - np.arange(count, 0, -1)
-    numbers = np.cumsum(np.append(False, series[1:] != series[:-1]))
-    return np.where((previous >= 0) & (numbers[previous.clip(0)] == numbers[:, None]), previous, ABSENT)
+    return factor
 
 
 def earlier_neighbours(points: Array, count: int) -> Array:
@@ -89,8 +58,6 @@ def earlier_neighbours(points: Array, count: int) -> Array:
     correlation is cut short, and large patterns are trusted too much (Stein, Chi and Welty 2004, Journal
     of the Royal Statistical Society B 66).
     """
-    from scipy.spatial import KDTree
-
     found, start, slots = np.full((len(points), count), ABSENT, np.int32), 1, np.arange(count)
     near, far = (count + 1) // 2, count // 2
     candidates = near + THINNING * far
