@@ -10,10 +10,18 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.machinery import all_suffixes
 from pathlib import Path
+from typing import NamedTuple
 
 OWN_PACKAGES = frozenset({"seismatch", "seismatch_plugins", "seismatch_adapters"})
 IMPORTING_CALLS = ("import_module", "__import__")
 SEARCH_PATH = ("sys.path", "site.addsitedir")
+
+
+class SourceFacts(NamedTuple):
+    modules: frozenset[str] = frozenset()
+    """Every dotted name that may be a module which it imports, with the packages above it."""
+    path_texts: tuple[str, ...] | None = None
+    """Its string constants in their order, or None if it leaves `sys.path` alone."""
 
 
 def users_folders() -> list[Path]:
@@ -37,9 +45,10 @@ def imported_modules(
     while unread:
         importer, path = unread.pop()
         parent = importer if path.stem == "__init__" else importer.rpartition(".")[0]
-        if not package and path.suffix == ".py":
-            added += _added_folders(path)
-        for module in _names(path.read_bytes(), parent) if path.suffix == ".py" else ():
+        facts = _facts(path.read_bytes(), parent) if path.suffix == ".py" else SourceFacts()
+        if not package and facts.path_texts is not None:
+            added += _added_folders(path, facts.path_texts)
+        for module in facts.modules:
             top = module.partition(".")[0]
             wanted = top == package if package else top not in OWN_PACKAGES | sys.stdlib_module_names
             if not wanted or module in found:
@@ -57,10 +66,8 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _added_folders(file: Path) -> list[Path]:
+def _added_folders(file: Path, texts: Sequence[str]) -> list[Path]:
     """Where a file that changes the search path may point it: up, and to the folders that its texts name."""
-    if (texts := _texts_if_path_changes(file.read_bytes())) is None:
-        return []
     found = dict.fromkeys([file.absolute().parent, file.absolute().parent.parent])
     for text in texts:
         # "/lib" may be a whole path, or the end of one.
@@ -73,12 +80,15 @@ def _added_folders(file: Path) -> list[Path]:
 
 
 @lru_cache(maxsize=512)
-def _texts_if_path_changes(source: bytes) -> tuple[str, ...] | None:
-    """The source's string constants in their order, or None if it leaves `sys.path` alone."""
+def _facts(source: bytes, parent: str) -> SourceFacts:
     try:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):
-        return None
+        return SourceFacts()
+    return SourceFacts(_names(nodes, parent), _path_texts(nodes))
+
+
+def _path_texts(nodes: Sequence[ast.AST]) -> tuple[str, ...] | None:
     if not any(isinstance(node, ast.Attribute) and ast.unparse(node) in SEARCH_PATH for node in nodes):
         return None
     constants = sorted(
@@ -95,13 +105,8 @@ def _source(module: str, folders: Sequence[Path]) -> Path | None:
     return None
 
 
-@lru_cache(maxsize=512)
-def _names(source: bytes, parent: str) -> frozenset[str]:
-    """Every dotted name that may be a module which the source imports, with the packages above it."""
-    try:
-        names = [name.split(".") for node in ast.walk(ast.parse(source)) for name in _imported(node, parent)]
-    except (SyntaxError, ValueError):
-        return frozenset()
+def _names(nodes: Sequence[ast.AST], parent: str) -> frozenset[str]:
+    names = [name.split(".") for node in nodes for name in _imported(node, parent)]
     plain = (parts for parts in names if all(part.isidentifier() for part in parts))
     return frozenset(".".join(parts[:end]) for parts in plain for end in range(1, len(parts) + 1))
 
