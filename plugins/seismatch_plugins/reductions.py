@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from seismatch.api import Array, InputError, Reduced, Reduction, hookimpl
+from seismatch.api import Array, InputError, ObservedSurvey, Reduced, Reduction, hookimpl, random_field
 
 if TYPE_CHECKING:
     from seismatch_plugins.maths.wavelets import Transform
@@ -91,26 +91,29 @@ class WaveletNoise(Reduction):
             raise ValueError("white noise has no noise_range: leave one of the two out")
         return self
 
-    def for_white_noise(self) -> Self:
+    def _for_white_noise(self) -> Self:
         if self.noise_range:
             raise InputError(
                 "the reduction's `noise_range` and this data set's `error_correlation` both state how the "
-                "noise is correlated: leave one of the two out",
-                setting="error_correlation",
+                "noise is correlated: leave one of the two out"
             )
         return self if "noise" in self.model_fields_set else self.model_copy(update={"noise": "white"})
 
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
-        return self._fit(points, observed, errors, [])
+        return self.fit_survey(ObservedSurvey(points, observed, errors))
 
-    def fit_repeated(
-        self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
-    ) -> Reduced:
-        # Scaled so that its noise is this survey's.
-        share = (
-            0.5**0.5 if errors is None or other_errors is None else errors / np.hypot(errors, other_errors)
-        )
-        return self._fit(points, observed, errors, [(observed - other) * share])
+    def fit_survey(self, survey: ObservedSurvey) -> Reduced:
+        errors, changes = survey.errors, []
+        if (other := survey.repeat) is not None:
+            # Scaled so that its noise is this survey's.
+            share = (
+                0.5**0.5
+                if errors is None or other.errors is None
+                else errors / np.hypot(errors, other.errors)
+            )
+            changes.append((survey.values - other.values) * share)
+        reduction = self._for_white_noise() if survey.is_whitened else self
+        return reduction._fit(survey.points, survey.values, errors, changes)
 
     def _fit(self, points: Array, observed: Array, errors: Array | None, changes: list[Array]) -> Reduced:
         from seismatch_plugins.maths.band_noise import unmuted
@@ -139,8 +142,8 @@ class WaveletNoise(Reduction):
         if self.noise == "white" or self.noise_range == (0, 0, 0):
             return np.ones_like(samples[0])
         if self.noise_range:
-            return band_noise.known_noise(transform, self.noise_range)
-        return band_noise.stated_noise(transform, samples)
+            return band_noise.known_noise(transform, self.noise_range, random_field)
+        return band_noise.stated_noise(transform, samples, random_field)
 
     def _estimated_noise(self, transform: "Transform", samples: list[Array]) -> tuple[Array, Array]:
         """Per coefficient and per point. A difference misses the noise that repeats, so the larger counts."""
@@ -148,11 +151,11 @@ class WaveletNoise(Reduction):
 
         if self.noise_range:
             raise InputError("noise_range needs the survey's error: state it", setting="noise_range")
-        size, found = len(samples[0]), []
+        size, white, found = len(samples[0]), self.noise == "white", []
         constant = transform.forward(np.ones(size))
         for sample in samples:
             with suppress(band_noise.NoNoiseError):
-                found.append(band_noise.estimated_noise(transform, sample, constant, self.noise == "white"))
+                found.append(band_noise.estimated_noise(transform, sample, constant, white, random_field))
         if not found:
             raise InputError(
                 f"the survey's {size:,} points are too few or too even to estimate noise: state its error"

@@ -1,6 +1,5 @@
 import re
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -211,13 +210,13 @@ def test_too_few_members_are_refused_with_the_number_that_would_do():
 @pytest.mark.parametrize("taper", ["soft", "hard"])
 def test_a_refreshed_taper_follows_the_current_ensemble(taper):
     current = ensemble(seed=1)
-    gain, refreshed = (
-        replace(gain_of(current), responses=current.misfit),
-        prepared(ensemble(), taper=taper, refresh=True),
-    )
+    gain, prepared_taper = gain_of(current), prepared(ensemble(), taper=taper, refresh=True)
+    refreshed = prepared_taper.adapted_to(current)
     for name, group in current.parameters.items():
         T = dense_taper(group, current.misfit, taper)
         assert_same(name, refreshed.increment(name, group, gain), dense_move(group, gain, T))
+        with pytest.raises(InputError, match="does not adapt its taper"):
+            prepared_taper.increment(name, group, gain)
 
 
 def test_a_taper_that_gives_only_its_matrix_moves_as_the_tiled_one_does():

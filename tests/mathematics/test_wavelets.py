@@ -8,7 +8,7 @@ import pywt
 from pydantic import ValidationError
 from scipy.ndimage import gaussian_filter
 
-from seismatch.api import InputError
+from seismatch.api import InputError, ObservedSurvey
 from seismatch_plugins.maths.wavelets import masked_transform
 from seismatch_plugins.reductions import NoReduction, Wavelet
 
@@ -112,6 +112,10 @@ def test_errors_are_honest_in_every_kept_band(shape, widths, is_stated):
     assert (0.75 if is_stated else 0.5) < ratios[-1] < 1.25
 
 
+def repeated(points, first, second, errors):
+    return ObservedSurvey(points, first, errors, repeat=ObservedSurvey(points, second, errors))
+
+
 @pytest.mark.parametrize("shape", [MAP, NORNE])
 @pytest.mark.parametrize("is_stated", [True, False])
 def test_a_repeat_survey_shows_the_noise_that_geology_hides(shape, is_stated):
@@ -119,7 +123,7 @@ def test_a_repeat_survey_shows_the_noise_that_geology_hides(shape, is_stated):
     base = geology(shape) + noise(shape, widths, 0)
     monitor = geology(shape) + anomalies(shape) + noise(shape, widths, 9)
     monitor[: len(monitor) // 5] = np.nan
-    ratios = whitened_noise(Wavelet().fit_repeated(mask(shape), base, errors, monitor, errors), shape, widths)
+    ratios = whitened_noise(Wavelet().fit_survey(repeated(mask(shape), base, monitor, errors)), shape, widths)
     assert ratios.max() < 1.25
     assert ratios[-1] > 0.5
 
@@ -188,7 +192,7 @@ def test_any_small_survey_gets_finite_errors_or_a_clear_refusal(seed):
     reduction = Wavelet(wavelet=rng.choice(["haar", "db2", "db3"]).item(), levels=int(rng.integers(1, 9)))
     for errors in (np.ones(len(observed)), None):
         try:
-            reduced = reduction.fit_repeated(points, observed, errors, other, errors)
+            reduced = reduction.fit_survey(repeated(points, observed, other, errors))
         except InputError as refusal:
             assert errors is None and "state its error" in str(refusal)
         else:

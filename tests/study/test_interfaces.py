@@ -15,6 +15,7 @@ from seismatch.api import (
     Grid,
     Localization,
     Model,
+    Reduction,
     Result,
     RockPhysics,
     Series,
@@ -304,6 +305,9 @@ def test_a_taper_with_only_increment_works_until_an_updater_needs_its_matrix(tmp
         (lambda _: Gain(*np.ones((3, 2, 2)), own=None), "`Gain.own` is gone"),
         (lambda _: Gain(*np.ones((5, 2, 2))), "`Gain.own` is gone"),
         (lambda _: Gain(*np.ones((3, 2, 2))).own, "`Gain.own` is gone"),
+        (lambda _: Gain(*np.ones((4, 2, 2))), "adapted_to"),
+        (lambda _: Gain(*np.ones((3, 2, 2))).responses, "adapted_to"),
+        (lambda _: type("Old", (Reduction,), {"fit_repeated": lambda *_: None}), "override `fit_survey"),
     ],
 )
 def test_what_has_changed_in_the_interfaces_gives_its_upgrade_step(tmp_path, question, upgrade_step):

@@ -16,7 +16,7 @@ from seismatch.api.logs import LogCurve, WellLog
 from seismatch.api.observations import ObservationReader, SeismicData, SeriesData, Survey, Withhold
 from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
 from seismatch.api.random_fields import StationaryField, random_field, variogram_correlation
-from seismatch.api.reduction import Reduced, Reduction
+from seismatch.api.reduction import ObservedSurvey, Reduced, Reduction
 from seismatch.api.residual import Evidence, Residual
 from seismatch.api.rock_physics import KnownError, RockPhysics
 from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
@@ -65,6 +65,7 @@ __all__ = [
     "MemberResults",
     "Model",
     "ObservationReader",
+    "ObservedSurvey",
     "Parameter",
     "Prior",
     "Problem",

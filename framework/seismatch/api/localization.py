@@ -12,7 +12,7 @@ from seismatch.api.component import Array, Component
 from seismatch.api.ensemble import Ensemble
 from seismatch.api.errors import InputError
 from seismatch.api.geometry import Geometry
-from seismatch.api.upgrades import GAIN_OWN, TAPER_MATRIX, Removed
+from seismatch.api.upgrades import GAIN_OWN, GAIN_RESPONSES, TAPER_MATRIX, Removed
 
 TILE_ENTRIES = 2**20
 
@@ -30,14 +30,15 @@ class Gain:
     """(data, rank)."""
     innovations: Array
     """The perturbed data minus each member's prediction, (members, data)."""
-    responses: Array | None = None
-    """The misfit that the gain was made from, (members, data), for a taper that is made anew at each step."""
 
     own = Removed(GAIN_OWN)
+    responses = Removed(GAIN_RESPONSES)
 
     def __new__(cls, *factors: Any, **named: Any) -> Self:
         if "own" in named or len(factors) > 4:
             raise InputError(GAIN_OWN)
+        if "responses" in named or len(factors) > 3:
+            raise InputError(GAIN_RESPONSES)
         return super().__new__(cls)
 
 
@@ -46,6 +47,10 @@ class Taper:
 
     Write `matrix`. Override `increment` as well only if you can compute it faster.
     """
+
+    def adapted_to(self, ensemble: Ensemble) -> "Taper":
+        """The taper for a step from this ensemble, which an updater asks for first. By default the same."""
+        return self
 
     def matrix(self, group: str, parameters: Array, data: Array) -> Array:
         """T between these indices into a group and these indices into the data: (parameters, data)."""
@@ -64,13 +69,12 @@ class Taper:
 
 
 def as_taper(prepared: Any) -> Taper:
-    """What `Localization.prepare` returned, with the method that it lacks if it is no subclass of Taper."""
+    """What `Localization.prepare` returned, with the methods that it lacks if it is no subclass of Taper."""
     if isinstance(prepared, Taper):
         return prepared
     taper = Taper()
-    vars(taper).update(
-        {name: getattr(prepared, name) for name in ("matrix", "increment") if hasattr(prepared, name)}
-    )
+    names = ("adapted_to", "matrix", "increment")
+    vars(taper).update({name: getattr(prepared, name) for name in names if hasattr(prepared, name)})
     return taper
 
 

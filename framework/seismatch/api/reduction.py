@@ -1,9 +1,29 @@
 """Reductions: from the points of a survey to the numbers that are assimilated."""
 
 from abc import abstractmethod
-from typing import Protocol, Self
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from seismatch.api.component import Array, Component
+from seismatch.api.errors import InputError
+from seismatch.api.upgrades import FIT_REPEATED
+
+
+@dataclass(frozen=True, eq=False)
+class ObservedSurvey:
+    """A survey or a combination of surveys, and all that the study knows of its noise."""
+
+    points: Array
+    """A mask (layers, ny, nx)."""
+    values: Array
+    """One for each True."""
+    errors: Array | None = None
+    """Their standard deviations, if they are stated."""
+    is_whitened: bool = False
+    """Whether an `error_correlation` has made the errors independent. They may then differ widely."""
+    repeat: "ObservedSurvey | None" = None
+    """A second measurement of the same points with noise of its own, NaN where there is none. The mean of
+    several absolute surveys has one. The geology cancels in their difference, which shows the noise."""
 
 
 class Reduced(Protocol):
@@ -24,12 +44,10 @@ class Reduced(Protocol):
 class Reduction(Component):
     """Turns the points of a survey into coefficients whose errors are independent."""
 
-    def for_white_noise(self) -> Self:
-        """The reduction to use on a survey that its `error_correlation` has already decorrelated.
-
-        Its errors are then independent, and may differ widely from point to point.
-        """
-        return self
+    def __init_subclass__(cls, **options: Any) -> None:
+        if "fit_repeated" in vars(cls):
+            raise InputError(FIT_REPEATED)
+        super().__init_subclass__(**options)
 
     @abstractmethod
     def fit(self, points: Array, observed: Array, errors: Array | None) -> Reduced:
@@ -38,12 +56,6 @@ class Reduction(Component):
         Raise InputError if errors are needed and not given.
         """
 
-    def fit_repeated(
-        self, points: Array, observed: Array, errors: Array | None, other: Array, other_errors: Array | None
-    ) -> Reduced:
-        """Called in place of `fit` for the mean of several absolute surveys.
-
-        `other` stands for a second shooting of it, NaN where unknown. The geology cancels in their
-        difference, which therefore shows the noise.
-        """
-        return self.fit(points, observed, errors)
+    def fit_survey(self, survey: ObservedSurvey) -> Reduced:
+        """What the study calls. Override it to use more of the survey than `fit` is given."""
+        return self.fit(survey.points, survey.values, survey.errors)

@@ -46,7 +46,7 @@ class Problem(Protocol):
 
     @property
     def taper(self) -> Taper:
-        """From the study's localization."""
+        """From the study's localization. Each step uses what its `adapted_to` returns."""
 
     @property
     def data_sets(self) -> Sequence[slice]:

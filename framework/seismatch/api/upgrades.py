@@ -5,6 +5,11 @@ from typing import NoReturn
 from seismatch.api.errors import InputError
 
 GAIN_OWN = "`Gain.own` is gone: leave it out, and subtract any such term from the moves in your updater"
+GAIN_RESPONSES = (
+    "`Gain.responses` is gone: an updater leaves it out and uses `problem.taper.adapted_to(ensemble)`, and a "
+    "taper takes the misfit from the ensemble in its own `adapted_to`"
+)
+FIT_REPEATED = "`fit_repeated` is gone: override `fit_survey(survey)`, and read `survey.repeat`"
 LOCALIZED = (
     "`Problem.localized` is gone: call `problem.taper` in every study, since T is 1 without localization"
 )

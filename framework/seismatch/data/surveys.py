@@ -6,12 +6,12 @@ Every stage is linear, and is applied alike to the observed surveys and to each 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from seismatch.api import Array, InputError, Locations, Reduced, Reduction, Whitening
+from seismatch.api import Array, InputError, Locations, ObservedSurvey, Reduced, Reduction, Whitening
 from seismatch.data.blocks import Block, make_blocks
 from seismatch.data.sets import SeismicSet, label_of, mask_of
 
@@ -88,7 +88,7 @@ class ReducedBlock:
 class ReducedSurveys:
     def __init__(self, source: SeismicSet, reduction: Reduction) -> None:
         self.source, self.name, surveys = source, source.name, source.data.surveys
-        self._reduction = reduction if source.correlation is None else reduction.for_white_noise()
+        self._reduction = reduction
         self.masks = [mask_of(survey, source.data) for survey in surveys]
         pairs = zip(surveys, self.masks, strict=True)
         self.observed = [np.where(mask, np.asarray(survey.values), 0.0) for survey, mask in pairs]
@@ -139,15 +139,16 @@ class ReducedSurveys:
         points = np.zeros_like(self.source.data.points)
         points[self.source.data.points] = block.mask
         values = decorrelation.apply(block.of(self.observed))
+        survey = ObservedSurvey(points, values, errors, decorrelation.whitening is not None)
+        if (change := block.repeat) is not None and change.mask.any():
+            # As a second shooting of the mean would differ from it.
+            step = np.zeros(len(block.mask))
+            step[change.mask] = np.sqrt(2) * change.of(self.observed) / change.noise[change.mask]
+            repeat = values + decorrelation.apply(step[block.mask] * block.noise[block.mask])
+            repeat[~change.mask[block.mask]] = np.nan
+            survey = replace(survey, repeat=replace(survey, values=repeat))
         try:
-            if (change := block.repeat) is None or not change.mask.any():
-                reduced = self._reduction.fit(points, values, errors)
-            else:
-                # As a second shooting of the mean would differ from it.
-                step = np.full(len(block.mask), np.nan)
-                step[change.mask] = np.sqrt(2) * change.of(self.observed) / change.noise[change.mask]
-                repeat = values + decorrelation.apply(step[block.mask] * block.noise[block.mask])
-                reduced = self._reduction.fit_repeated(points, values, errors, repeat, errors)
+            reduced = self._reduction.fit_survey(survey)
         except InputError as error:
             raise InputError(f"survey {block.label}: {error}") from error
         return ReducedBlock(block, decorrelation, reduced)

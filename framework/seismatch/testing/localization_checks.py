@@ -41,7 +41,8 @@ def check_localization(localization: Localization) -> None:
     )
     survivors = prior.only(prior.members[2:])
     V, s, Ut = np.linalg.svd(survivors.misfit - survivors.misfit.mean(axis=0), full_matrices=False)
-    gain = Gain((V * s / (s**2 + MEMBERS))[:, :30], Ut[:30].T, -survivors.misfit, survivors.misfit)
+    gain = Gain((V * s / (s**2 + MEMBERS))[:, :30], Ut[:30].T, -survivors.misfit)
+    taper, again = taper.adapted_to(survivors), again.adapted_to(survivors)
     for name, group in survivors.parameters.items():
         K = (group - group.mean(axis=0, dtype=float)).T @ gain.weights @ gain.basis.T
         T = np.ones(K.shape) if name == THETA or not localization.localizes else None

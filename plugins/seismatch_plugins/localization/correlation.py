@@ -3,54 +3,33 @@
 Luo and Bhakta (2020), Journal of Petroleum Science and Engineering 184. `maths.tapers` has the formulae.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import partial
 from math import ceil
 from typing import ClassVar, Literal
-from weakref import WeakKeyDictionary
 
 from numpy.random import Generator
 from pydantic import Field, PositiveInt
 
 from seismatch.api import Array, Ensemble, Gain, InputError, Localization, Taper
+from seismatch_plugins.localization.tiled import GroupTapers
 from seismatch_plugins.localization.untapered import NoTaper
 from seismatch_plugins.maths import tapered_gain, tapers, tiles
 
 KEPT_BYTES = 2**28
 
 
-class CorrelationTaper(NoTaper):
-    """T from the prior or, to `refresh` it, from the current ensemble. Groups without one are untapered."""
+class RefreshedTaper(Taper):
+    """Has no T of its own, and makes one from each ensemble."""
 
-    def __init__(
-        self, groups: Mapping[str, tapered_gain.PriorTaper], threads: int, refresh: bool = False
-    ) -> None:
-        super().__init__(threads)
-        self.groups, self.refresh = groups, refresh
-        self._factors: WeakKeyDictionary[Gain, list[Array]] = WeakKeyDictionary()
+    def __init__(self, make: Callable[[Ensemble], Taper]) -> None:
+        self._make = make
+
+    def adapted_to(self, ensemble: Ensemble) -> Taper:
+        return self._make(ensemble)
 
     def matrix(self, group: str, parameters: Array, data: Array) -> Array:
-        if group not in self.groups:
-            return super().matrix(group, parameters, data)
-        if self.refresh:
-            raise InputError("this updater forms no gain to follow: leave out `localization.refresh`")
-        return self.groups[group].matrix(parameters, data)
-
-    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        if group not in self.groups:
-            return super().increment(group, parameters, gain)
-        taper = self.groups[group]
-        dtype, responses = taper.data.dtype, gain.responses if self.refresh else None
-        if gain not in self._factors:
-            factors = tapered_gain.factors(gain.weights, gain.basis, gain.innovations, dtype)
-            data = taper.data if responses is None else tapers.standardized_rows(responses, dtype)
-            self._factors[gain] = [*factors, data]
-        weights, basis, innovations, data = self._factors[gain]
-        current = parameters.astype(dtype, copy=False)
-        if responses is not None:
-            taper = replace(taper, prior=current, data=data, allowance=tapered_gain.Allowance(0), kept={})
-        move = tapered_gain.tapered_move(current, weights, basis, innovations, taper, self.threads)
-        return move.astype(parameters.dtype, copy=False)
+        raise InputError("this updater does not adapt its taper: leave out `localization.refresh`")
 
 
 class ProjectedTaper(NoTaper):
@@ -113,17 +92,24 @@ class Correlation(Localization):
 
     def prepare(self, prior: Ensemble, untapered: frozenset[str], rng: Generator) -> Taper:
         threads, hard = self.threads or tiles.usable_threads(), self.taper == "hard"
-        tapered = {name: group for name, group in prior.parameters.items() if name not in untapered}
-        taus = {name: self._tau(*group.shape) for name, group in tapered.items()}
+        taus = {
+            name: self._tau(*group.shape) for name, group in prior.parameters.items() if name not in untapered
+        }
         if self.projected:
             return ProjectedTaper(taus, hard, threads)
+        tapers_of = partial(self._tapers, taus, hard, threads)
+        return RefreshedTaper(partial(tapers_of, 0)) if self.refresh else tapers_of(KEPT_BYTES, prior)
+
+    @staticmethod
+    def _tapers(taus: Mapping[str, float], hard: bool, threads: int, kept: int, ensemble: Ensemble) -> Taper:
+        tapered = {name: ensemble.parameters[name] for name in taus}
         # Beside fields, scalars work in float32 too, which spares a second copy of everything per datum.
         dtype = min(
             (group.dtype for group in tapered.values()), key=lambda kind: kind.itemsize, default=float
         )
-        data, allowance = tapers.standardized_rows(prior.misfit, dtype), tapered_gain.Allowance(KEPT_BYTES)
+        data, allowance = tapers.standardized_rows(ensemble.misfit, dtype), tapered_gain.Allowance(kept)
         groups = {
             name: tapered_gain.PriorTaper(group.astype(dtype, copy=False), data, taus[name], hard, allowance)
             for name, group in tapered.items()
         }
-        return CorrelationTaper(groups, threads, self.refresh)
+        return GroupTapers(groups, dtype, threads)

@@ -1,17 +1,15 @@
 """Localization by the distance between each cell and each datum. `maths.distances` has the formula."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import PositiveInt, model_validator
 
-from seismatch.api import Array, Ensemble, Gain, Geometry, Grid, InputError, Localization, Locations, Taper
-from seismatch_plugins.localization.untapered import NoTaper
+from seismatch.api import Array, Ensemble, Geometry, Grid, InputError, Localization, Locations, Taper
+from seismatch_plugins.localization.tiled import GroupTapers
 from seismatch_plugins.maths import distances, tapered_gain, tapers, tiles
 from seismatch_plugins.maths.distances import Boxes
 from seismatch_plugins.ranges import Ranges, in_metres, rotation
@@ -78,32 +76,6 @@ class FieldTaper:
         return self.by_correlation.matrix(parameters, data).T
 
 
-class DistanceTaper(NoTaper):
-    """Groups that have no taper of their own are untapered."""
-
-    def __init__(self, groups: Mapping[str, FieldTaper | tapered_gain.PriorTaper], threads: int) -> None:
-        super().__init__(threads)
-        self.groups = groups
-        self._factors: WeakKeyDictionary[Gain, list[Array]] = WeakKeyDictionary()
-
-    def matrix(self, group: str, parameters: Array, data: Array) -> Array:
-        if group not in self.groups:
-            return super().matrix(group, parameters, data)
-        return self.groups[group].matrix(parameters, data)
-
-    def increment(self, group: str, parameters: Array, gain: Gain) -> Array:
-        if group not in self.groups:
-            return super().increment(group, parameters, gain)
-        if gain not in self._factors:
-            self._factors[gain] = tapered_gain.factors(gain.weights, gain.basis, gain.innovations, np.float32)
-        weights, basis, innovations = self._factors[gain]
-        current = parameters.astype(np.float32, copy=False)
-        move = tapered_gain.tapered_move(
-            current, weights, basis, innovations, self.groups[group], self.threads
-        )
-        return move.astype(parameters.dtype, copy=False)
-
-
 class Distance(Localization):
     """A datum moves only the cells near it, by a Gaspari-Cohn taper of their distance.
 
@@ -159,12 +131,12 @@ class Distance(Localization):
         names = [name for name in prior.parameters if name not in untapered]
         correlated = [name for name in names if len(unplaced) or name not in geometry.cells]
         by_correlation = _correlation_tapers(prior, correlated if self.unplaced == "correlation" else [])
-        groups: dict[str, FieldTaper | tapered_gain.PriorTaper] = dict(by_correlation)
+        groups: dict[str, tapered_gain.TiledTaper] = dict(by_correlation)
         for name in names:
             if geometry.grid and (cells := geometry.of(name)):
                 boxes = self._boxes(geometry.grid, cells)
                 groups[name] = FieldTaper(boxes, placed, unplaced, by_correlation.get(name))
-        return DistanceTaper(groups, self.threads or tiles.usable_threads())
+        return GroupTapers(groups, np.float32, self.threads or tiles.usable_threads())
 
     def _placed(self, geometry: Geometry) -> PlacedData:
         if geometry.grid is None or not geometry.cells:

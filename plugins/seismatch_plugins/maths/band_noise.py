@@ -6,18 +6,20 @@ near the outline, where the wavelets no longer cancel a slope, it leaks into the
 Coefficients that are NaN are left out of every measure.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_opening
 
-from seismatch.api import random_field
 from seismatch_plugins.maths.tiles import serial_blas
 from seismatch_plugins.maths.wavelets import Transform
 
 Array = NDArray[Any]
+Ranges = tuple[float, float, float]
+Fields = Callable[[tuple[int, ...], Ranges], Any]
+"""From a box's shape and the ranges along i, j and k to a sampler, whose `draw(rng)` fills the box."""
 
 MEDIAN_OF_NORMAL = 0.6745
 MEDIAN_ERROR = 1.17  # Over √n, the relative standard error of a σ from the median.
@@ -41,7 +43,7 @@ def unmuted(values: Array) -> Array:
     return np.where(binary_opening(values == 0, np.ones(MUTED_RUN)), np.nan, values)
 
 
-def stated_noise(transform: Transform, samples: Sequence[Array]) -> Array:
+def stated_noise(transform: Transform, samples: Sequence[Array], fields: Fields) -> Array:
     """σ of each coefficient, for noise of variance 1 at every point.
 
     Each sample holds coefficients of such noise plus some signal, so a band has no more noise than in its
@@ -65,11 +67,11 @@ def stated_noise(transform: Transform, samples: Sequence[Array]) -> Array:
     for _ in range(50):
         middle = (low + high) / 2
         low, high = (middle, high) if counts @ variances(middle) < counts.sum() else (low, middle)
-    return _per_coefficient(transform, variances(low))
+    return _per_coefficient(transform, variances(low), fields)
 
 
 def estimated_noise(
-    transform: Transform, coefficients: Array, constant: Array, white: bool
+    transform: Transform, coefficients: Array, constant: Array, white: bool, fields: Fields
 ) -> tuple[Array, float]:
     """σ of each coefficient, and of a point. `constant` holds the coefficients of a constant survey."""
     details = transform.details
@@ -104,24 +106,24 @@ def estimated_noise(
     spread = np.std(smooth - unit * (unit @ smooth) / (unit @ unit)) if len(unit) >= FEWEST else np.inf
     sigma = np.append(sigma, max(min(extrapolated, spread), sigma[coarsest].max()))
     noise = float(np.sqrt(np.average(sigma**2, weights=np.append(counts, len(at)))))
-    return noise * _per_coefficient(transform, (sigma / noise) ** 2), noise
+    return noise * _per_coefficient(transform, (sigma / noise) ** 2, fields), noise
 
 
-def known_noise(transform: Transform, ranges: tuple[float, float, float]) -> Array:
+def known_noise(transform: Transform, ranges: Ranges, fields: Fields) -> Array:
     """σ of each coefficient, for noise of variance 1 and correlation exp(−h²), h in ranges along i, j, k."""
-    return np.maximum(np.sqrt(_simulated_variance(transform, ranges)), FLOOR)
+    return np.maximum(np.sqrt(_simulated_variance(transform, ranges, fields)), FLOOR)
 
 
-def _simulated_variance(transform: Transform, ranges: tuple[float, float, float]) -> Array:
+def _simulated_variance(transform: Transform, ranges: Ranges, fields: Fields) -> Array:
     rng, total = np.random.default_rng(0), np.zeros(transform.mask.sum())
     with serial_blas():
-        field = random_field(transform.mask.shape, ranges)
+        field = fields(transform.mask.shape, ranges)
         for _ in range(DRAWS):
             total += transform.forward(field.draw(rng)[transform.mask]) ** 2
     return total / DRAWS
 
 
-def _per_coefficient(transform: Transform, variances: Array) -> Array:
+def _per_coefficient(transform: Transform, variances: Array, fields: Fields) -> Array:
     """σ from each band's variance, for noise of variance 1: what the outline adds or takes is simulated."""
     variance = transform.by_band(variances)
     k, j, i = (
@@ -129,7 +131,7 @@ def _per_coefficient(transform: Transform, variances: Array) -> Array:
         for rho in _neighbour_correlations(transform, variances)
     )
     if i or j or k:
-        simulated = _simulated_variance(transform, (i, j, k))
+        simulated = _simulated_variance(transform, (i, j, k), fields)
         for at in (band.positions for band in transform.details if len(band.positions)):
             variance[at] += np.maximum(simulated[at] - np.median(simulated[at]), 0)
         at = transform.approximation.positions

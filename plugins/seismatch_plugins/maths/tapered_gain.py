@@ -34,6 +34,9 @@ class TiledTaper(Protocol):
     def blocks(self, columns: Any) -> Blocks:
         """T for one tile, in blocks of (data, parameters). It is 0 for the data that no block holds."""
 
+    def matrix(self, parameters: Array, data: Array) -> Array:
+        """T at these indices: (parameters, data)."""
+
 
 @dataclass
 class Allowance:

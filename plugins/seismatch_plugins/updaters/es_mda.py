@@ -62,6 +62,6 @@ class EsMda(Updater):
         R = problem.noise(ensemble.members, done)
         R *= np.sqrt(alpha)
         R -= ensemble.misfit
-        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R, free.misfit), free)
+        proposal = moved(problem, ensemble, Gain(B.weights(alpha), B.U, R), free)
         del B, R, free
         return Step(problem.predict(ensemble.members, proposal))

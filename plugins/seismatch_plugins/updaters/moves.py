@@ -13,9 +13,10 @@ def moved(
     problem: Problem, ensemble: Ensemble, gain: Gain, source: Ensemble | None = None
 ) -> dict[str, Array]:
     """m_j + (T ∘ K) R_j, group by group. K takes its anomalies from `source`, by default the ensemble."""
-    groups = {}
+    groups, source = {}, source or ensemble
+    taper = problem.taper.adapted_to(source)
     for name, group in ensemble.parameters.items():
-        groups[name] = problem.taper.increment(name, (source or ensemble).parameters[name], gain)
+        groups[name] = taper.increment(name, source.parameters[name], gain)
         groups[name] += group
     return groups
 

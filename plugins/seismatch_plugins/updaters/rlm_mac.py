@@ -85,7 +85,7 @@ class RlmMac(Updater):
         R = problem.noise(ensemble.members, 0) - ensemble.misfit
         lam = state.get("lambda", self.first_lambda)
         for _ in range(self.retries + 1):
-            gain = Gain(B.weights(lam * float(np.mean(B.s**2))), B.U, R, ensemble.misfit)
+            gain = Gain(B.weights(lam * float(np.mean(B.s**2))), B.U, R)
             trial = problem.predict(ensemble.members, moved(problem, ensemble, gain))
             if (gained := _gained(ensemble, trial)) > 0:
                 # It stops only if the figure that the user sees has levelled off too.
