@@ -68,6 +68,7 @@ def test_ten_correlated_well_data_leave_the_spread_of_one(tmp_path, one):
         ("none", (10, 1, 1), "exponential"),
         ("wavelet", (10, 1, 1), "exponential"),
         ("wavelet", (16, 12, 4), "gaussian"),
+        ("wavelet", (32, 24, 4), "gaussian"),
         ({}, (16, 12, 1), "exponential"),
     ],
 )
