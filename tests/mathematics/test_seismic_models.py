@@ -10,6 +10,7 @@ from seismatch import testing
 from seismatch.api import Grid, GridColumns, InputError, SimulationError
 from seismatch_plugins.maths import reflection
 from seismatch_plugins.seismic_models import seismatch_seismic_models
+from seismatch_plugins.seismic_models.wavelet_file import read_wavelet
 from synthetic_traces import CARBONATE, COAL, SHALE
 
 MODELS = seismatch_seismic_models()
@@ -185,3 +186,21 @@ def test_impossible_rock_and_grids_are_refused():
         model.traces(GRID, rock | {"vp": -rock["vp"]})
     with pytest.raises(InputError, match="from the top down"):
         model.check(replace(GRID, centres=GRID.centres * (1, 1, -1)), False)
+
+
+@pytest.mark.parametrize("degrees, sign", [(0, 1), (180, -1), (45, 1), (225, -1), (90, 1), (270, 1)])
+def test_a_wavelet_in_the_datas_polarity_does_not_reverse_it_again(tmp_path, degrees, sign):
+    from scipy.signal import hilbert
+
+    times = np.arange(-200, 201, 2.0)
+    rotated = np.real(hilbert(reflection.ricker(30).at(times / 1000)) * np.exp(1j * np.radians(degrees)))
+    np.savetxt(path := tmp_path / "w.txt", np.column_stack([times, rotated]))
+    found = read_wavelet(path, None, None).at(times / 1000)
+    np.testing.assert_allclose(found, sign * rotated, atol=1e-9)
+
+
+@pytest.mark.parametrize("header", ["-80\n2\n81\n", "0\n2\n81\n", "81\n"])
+def test_numbers_in_a_header_are_not_taken_for_amplitudes(tmp_path, header):
+    path = write_wavelet(tmp_path / "w.txt", 2, "{1:.6f}", header=header)
+    with pytest.raises(ValidationError, match="first numbers are a header"):
+        Amplitude(above=SHALE, wavelet=path, wavelet_interval=2, wavelet_zero=80)

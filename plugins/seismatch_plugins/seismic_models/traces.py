@@ -102,7 +102,7 @@ def _intervals(grid: Grid) -> tuple[Array, Array]:
 class Amplitude(LayeredColumns):
     """An angle stack: Zoeppritz's reflection coefficients, convolved with a wavelet.
 
-    Where the wavelet's peak is positive, an increase in impedance with depth gives a positive amplitude.
+    An increase in impedance with depth gives a peak. The data set's `polarity` may then reverse it.
     """
 
     angles: list[Angle] = Field([0.0], min_length=1, max_length=20)

@@ -12,6 +12,8 @@ MAX_BYTES, MOST_SAMPLES, FEWEST_SAMPLES = 1_000_000, 5000, 5
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 SHORTEST_IN_MS = 5  # No wavelet is shorter than 5 ms or longer than 5 s, so its length tells the unit.
 FREQUENCIES = (3.0, 250.0)
+MAIN_LOBE = 1.2  # Times the largest lobe of the other sign, which holds up to about 70° from zero phase.
+ABRUPT_END, ALIASED = 0.5, 0.1  # Of the peak at an end, and of the power in the top fifth of the frequencies.
 
 
 def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Pulse:
@@ -31,6 +33,11 @@ def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Puls
         raise ValueError(f"`wavelet_interval` is {interval:g} ms, and {path.name} has steps of {step:g} ms")
     if not rows[:, -1].any():
         raise ValueError(f"the amplitudes in {path.name} are all 0")
+    if rows.shape[1] == 1 and _is_abrupt(rows[:, 0]):
+        raise ValueError(
+            f"the amplitudes in {path.name} jump as no wavelet's do. If its first numbers are a header, such "
+            "as a start time or a count, delete them"
+        )
     if zero is None and not times[0] < 0 < times[-1]:
         peak = times[np.abs(rows[:, -1]).argmax()]
         raise ValueError(
@@ -39,11 +46,22 @@ def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Puls
         )
     if zero is not None and not times[0] <= zero <= times[-1]:
         raise ValueError(f"`wavelet_zero` must lie within {path.name}, from {times[0]:g} to {times[-1]:g} ms")
-    pulse = sampled_wavelet((even - (zero or 0.0)) / 1000, rows[:, -1])
+    pulse = sampled_wavelet((even - (zero or 0.0)) / 1000, _upright(rows[:, -1]))
     if not FREQUENCIES[0] <= pulse.frequency <= FREQUENCIES[1]:
         found = f"with steps of {step:g} ms, {path.name} has a frequency of {pulse.frequency:.3g} Hz"
         raise ValueError(f"{found}, which is not seismic. Its times must be in ms or in s")
     return pulse
+
+
+def _upright(values: Array) -> Array:
+    """With its main lobe as a peak. One from a well tie has the data's polarity, which would count twice."""
+    return -values if -values.min() > MAIN_LOBE * values.max() else values
+
+
+def _is_abrupt(values: Array) -> bool:
+    power = np.abs(np.fft.rfft(values, 8 * len(values))) ** 2
+    aliased = power[4 * len(power) // 5 :].sum() > ALIASED * power.sum()
+    return bool(aliased or abs(values[0]) > ABRUPT_END * np.abs(values).max())
 
 
 def _numbers(path: Path) -> Array:
