@@ -397,3 +397,39 @@ def test_a_large_cube_is_read_in_little_memory(values, tmp_path):
     tracemalloc.stop()
     assert found == pytest.approx(truth(grid, grid.centres[:, :2], grid.centres[:, 2]), abs=2)
     assert peak < path.stat().st_size / 5
+
+
+def restate(path, fields):
+    """Changes the file's header. `fields` has a value for each (byte, type)."""
+    content = bytearray(path.read_bytes())
+    for (byte, kind), value in fields.items():
+        struct.pack_into(">" + kind, content, byte - 1, value)
+    path.write_bytes(content)
+
+
+def test_the_exact_sample_interval_of_revision_2_overrides_the_other(values, cube, tmp_path):
+    right = cube(grid_at(), interval=3000)
+    restate(tmp_path / "a.sgy", {(3501, "B"): 2, (3273, "d"): 4000.0})
+    assert values(grid_at()) == right
+    cube(grid_at())
+    restate(tmp_path / "a.sgy", {(3501, "B"): 1, (3273, "d"): 3000.0, (3507, "i"): 1})
+    assert values(grid_at()) == right
+
+
+@pytest.mark.parametrize("byte, cause", [(3507, "extended trace headers"), (3529, "a trailer")])
+def test_parts_of_revision_2_that_would_pass_for_samples_are_refused(values, cube, tmp_path, byte, cause):
+    cube(grid_at())
+    restate(tmp_path / "a.sgy", {(3501, "B"): 2, (byte, "i"): 1})
+    with pytest.raises(InputError, match=cause):
+        values(grid_at())
+
+
+def test_whole_numbers_are_scaled_by_each_traces_weighting_factor(values, cube, tmp_path):
+    bits = np.arange(24 * 20) % 3
+
+    def as_whole_numbers(samples):
+        return np.round(samples * 2.0 ** bits[:, None]).astype(np.int32).view(np.float32)
+
+    right = cube(grid_at(), lambda x, y: {(169, "i2"): bits}, edit=as_whole_numbers)
+    restate(tmp_path / "a.sgy", {(3225, "h"): 2})
+    assert values(grid_at()) == right

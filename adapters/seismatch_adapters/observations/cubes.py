@@ -14,7 +14,12 @@ from seismatch.api import Array, InputError
 from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.bins import ABSENT, IrregularNodes, positioned_stencil
 from seismatch_adapters.observations.footprint import Footprint
-from seismatch_adapters.observations.segy_headers import HeaderReader, SegyHeaders, byte_order
+from seismatch_adapters.observations.segy_headers import (
+    HeaderReader,
+    SegyHeaders,
+    byte_order,
+    refuse_unread_layout,
+)
 from seismatch_adapters.user_files import reading
 
 CUBE_SUFFIXES = (".segy", ".sgy")
@@ -24,8 +29,9 @@ LOBES = 4  # Of Lanczos's window. It is exact to about 1 % up to half of the Nyq
 
 Interpolation = Callable[[Array, Array, Array], Array]
 
-BlankZeros = Literal["none", "traces", "samples"]
-"""Which zeros stand for no value: none, those of a trace that holds nothing else, or all."""
+BlankZeros = Literal["none", "traces", "runs", "samples"]
+"""Which zeros stand for no value: none, those of a trace that holds nothing else, long runs, or all."""
+RUN = 4  # Samples.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +109,15 @@ class Cube:
         nodes = np.where(stencil.nodes == ABSENT, stencil.nodes.max(), stencil.nodes)
         indices = (levels[:, None] - self.traces.first_samples[nodes, None]) / self.interval
         distinct, rows = np.unique(nodes, return_inverse=True)
-        traces = _read(file, self.traces.numbers[distinct], blank)
+        traces = _read(file, self.traces.numbers[distinct], blank) * self.traces.weights[distinct, None]
         return stencil.blend(along(traces, rows.reshape(nodes.shape), indices))
 
     def _open(self) -> Any:
         import segyio
 
-        return segyio.open(self.path, ignore_geometry=True, endian=byte_order(self.path))
+        order = byte_order(self.path)
+        refuse_unread_layout(self.path)
+        return segyio.open(self.path, ignore_geometry=True, endian=order)
 
 
 def _read(file: Any, numbers: Array, blank: BlankZeros) -> Array:
@@ -118,6 +126,10 @@ def _read(file: Any, numbers: Array, blank: BlankZeros) -> Array:
     traces[undefined(traces)] = np.nan
     if blank == "samples":
         traces[traces == 0] = np.nan
+    elif blank == "runs":
+        from scipy.ndimage import binary_opening
+
+        traces[binary_opening(traces == 0, np.ones((1, RUN)))] = np.nan
     elif blank == "traces":
         traces[~np.nan_to_num(traces).any(axis=1)] = np.nan
     return traces

@@ -1,4 +1,4 @@
-"""Where a SEG-Y file's traces lie. Bytes are counted from 1, as in the SEG-Y standard, revision 1."""
+"""Where a SEG-Y file's traces lie. Bytes are counted from 1, as in the SEG-Y standard, revision 2."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,10 +15,13 @@ from seismatch_adapters.observations.units import FOOT
 FILE_HEADER, TEXT_HEADER, TRACE_HEADER = 3600, 3200, 240
 # In the file's header.
 FILE_INTERVAL, FORMAT, MEASUREMENT_SYSTEM = 3217, 3225, 3255
+REVISION, EXACT_INTERVAL, MORE_TRACE_HEADERS, TRAILERS = 3501, 3273, 3507, 3529
 # In a trace's header.
+WEIGHTING = 169
 TRACE_KIND, SCALAR, COORDINATE_KIND, LAG, DELAY, INTERVAL, DELAY_SCALAR = 29, 71, 89, 105, 109, 117, 215
 CDP, SOURCE, RECEIVER = (181, 185), (73, 77), (81, 85)
 SAMPLE_FORMATS = (1, 2, 3, 5, 6, 8, 9, 10, 11, 12, 16)
+INTEGER_FORMATS = (2, 3, 8, 9, 10, 11, 12, 16)
 DEAD_OR_DUMMY, GEOGRAPHIC, SCALARS = (2, 3), (2, 3, 4), (10, 100, 1000, 10_000)
 LARGEST_LINE_STEP = 4
 """Numbers that grow by no more than this from trace to trace count lines, since no bin is so narrow."""
@@ -59,6 +62,8 @@ class TracePositions:
     """x and y in metres, (traces, 2)."""
     first_samples: Array
     """In the unit of the vertical axis."""
+    weights: Array
+    """The value of 1 in each trace's samples."""
     rounding: float
     """Of the positions, in metres."""
     extent: Array
@@ -74,6 +79,17 @@ def byte_order(path: Path) -> Literal["big", "little"]:
     raise InputError(f"this is no SEG-Y file: byte {FORMAT} names no known format of samples", str(path))
 
 
+def refuse_unread_layout(path: Path) -> None:
+    """Revision 2 may add bytes between and after the traces, which segyio would take for samples."""
+    header = np.fromfile(path, np.uint8, FILE_HEADER)
+    for byte, what in {MORE_TRACE_HEADERS: "extended trace headers", TRAILERS: "a trailer"}.items():
+        # In revision 2.1 the last two of the first four bytes have another use.
+        size = 2 if byte == MORE_TRACE_HEADERS and header[REVISION] else 4
+        if header[REVISION - 1] == 2 and header[byte - 1 : byte - 1 + size].any():
+            message = f"by byte {byte} it has {what}, which cannot be read: export the cube as revision 1"
+            raise InputError(message, str(path))
+
+
 class HeaderReader:
     """Reads any bytes of the trace headers, a part of the file at a time. segyio reads only named fields."""
 
@@ -87,6 +103,9 @@ class HeaderReader:
     def sample_interval(self) -> float:
         if self.stated.sample_interval:
             return self.stated.sample_interval
+        exact = float(self.file_header[0, EXACT_INTERVAL - 1 : EXACT_INTERVAL + 7].view(self.order + "f8")[0])
+        if self.file_header[0, REVISION - 1] == 2 and 1 <= exact < np.inf:
+            return exact / 1000
         fields = ((self.file_header, FILE_INTERVAL), (next(self._live())[1][:1], INTERVAL))
         found = sorted({int(self._field(header, byte, "u2")[0]) for header, byte in fields} - {0})
         if len(found) != 1:
@@ -177,14 +196,23 @@ class HeaderReader:
         for numbers, headers in self._live():
             positions = self._coordinates(headers, pair) * unit
             near = ((positions > low - margin) & (positions < high + margin)).all(axis=1)
-            factors = self._coordinate_factors(headers[near])
-            parts.append((numbers[near], positions[near], self._first_samples(headers[near]), factors))
-        numbers, positions, first_samples, factors = map(np.concatenate, zip(*parts, strict=True))
+            own = (
+                get(headers[near]) for get in (self._first_samples, self._weights, self._coordinate_factors)
+            )
+            parts.append((numbers[near], positions[near], *own))
+        numbers, positions, first_samples, weights, factors = map(np.concatenate, zip(*parts, strict=True))
         # One trace may lie at the origin. Several there have no position.
         placed = positions.any(axis=1)
         placed |= np.count_nonzero(~placed) == 1
         rounding = float(factors[placed].max(initial=0)) * unit
-        return TracePositions(numbers[placed], positions[placed], first_samples[placed], rounding, extent)
+        return TracePositions(
+            numbers[placed], positions[placed], first_samples[placed], weights[placed], rounding, extent
+        )
+
+    def _weights(self, headers: Array) -> Array:
+        """Whole numbers may be scaled trace by trace, with 2⁻ᴺ for their last bit."""
+        whole = self._field(self.file_header, FORMAT, "i2")[0] in INTEGER_FORMATS
+        return 2.0 ** -(whole * self._field(headers, WEIGHTING, "i2"))
 
     def _first_samples(self, headers: Array) -> Array:
         if self.stated.first_sample is not None:
