@@ -14,9 +14,10 @@ from PIL import Image
 import seismatch
 import toy_cases as toys
 from seismatch.analysis.placed_surveys import PlacedSurveys
-from seismatch.analysis.seismic_export import Lattice, export_seismic
+from seismatch.analysis.seismic_export import Lattice, _write_cube, export_seismic
 from seismatch.api import ColumnMap, Grid, InputError, Model
 from seismatch.report.survey_views import NorthUpAtlas, SectionAtlas
+from seismatch_adapters.observations.seismic import Seismic
 from support import cli
 from synthetic_traces import SHALE
 
@@ -142,3 +143,14 @@ def test_the_report_shows_them(study):
     strongest = np.square(study.survey_data("near").observed.reshape(-1, 48)).sum(axis=1).argmax()
     assert f"The maps show the sample {8 * strongest} ms below" in page
     assert "unknown scale is estimated at" in page and "correction of vp (m/s)" in page
+
+
+def test_a_cube_with_a_northing_in_feet_says_so_and_lies_in_place(study, tmp_path):
+    data = replace(study.survey_data("cells"), metres_per_map_unit=0.3048)
+    _write_cube(path := tmp_path / "feet.segy", PlacedSurveys(data, GRID), data.mean[0])
+    with segyio.open(path) as file:
+        assert file.bin[segyio.BinField.MeasurementSystem] == 2 and b"depth in m" in file.text[0]
+    surveys = [{"date": "2021-01-01", "base": "2020-01-01", "file": path}]
+    reader = Seismic(unit="%", depth_unit="m", sign="monitor_minus_base", surveys=surveys)
+    found = reader.read(Model(GRID), synthetic=False).surveys[0].values
+    np.testing.assert_allclose(found, data.mean[0], atol=0.1 * np.abs(data.mean[0]).max())

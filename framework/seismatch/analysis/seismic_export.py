@@ -87,8 +87,6 @@ def _write_map(path: Path, placed: PlacedSurveys, values: Array) -> None:
 
 def _write_cube(path: Path, placed: PlacedSurveys, values: Array) -> None:
     """SEG-Y has no undefined value, so the cube is 0 outside the data set's points."""
-    import xtgeo
-
     lattice, mask = Lattice.over(placed.columns), placed.columns.mask
     axis = placed.axis(mask)
     if np.prod(lattice.shape) * len(axis) > MOST_VALUES:
@@ -98,5 +96,38 @@ def _write_cube(path: Path, placed: PlacedSurveys, values: Array) -> None:
         # A spline may overshoot, and a spread must not.
         traces = traces.clip(0)
     cube = np.pad(traces, ((0, 1), (0, 0)))[placed.columns.containing(lattice.nodes)]
-    vertical = {"nlay": len(axis), "zori": float(axis[0]), "zinc": float(axis[1] - axis[0])}
-    xtgeo.Cube(**lattice.for_xtgeo, **vertical, values=cube.reshape(*lattice.shape, -1)).to_file(path)
+    _write_segy(path, cube, lattice, axis, placed)
+
+
+def _write_segy(path: Path, traces: Array, lattice: Lattice, axis: Array, placed: PlacedSurveys) -> None:
+    """xtgeo would call any length metres, and its centimetres overflow with a northing in feet."""
+    import segyio
+    from segyio import BinField, TraceField
+
+    spec, nodes, in_metres = segyio.spec(), lattice.nodes, placed.metres_per_map_unit == 1
+    spec.format, spec.sorting, spec.samples = segyio.SegySampleFormat.IEEE_FLOAT_4_BYTE, 2, axis
+    spec.ilines, spec.xlines = (np.arange(1, count + 1) for count in lattice.shape)
+    scalar = next(each for each in (100, 10, 1) if np.abs(nodes).max() * each < 2**31)
+    interval = round(1000 * (axis[1] - axis[0]))
+    shared = {
+        TraceField.TraceIdentificationCode: 1,
+        TraceField.SourceGroupScalar: -scalar,
+        TraceField.DelayRecordingTime: int(axis[0]),
+        TraceField.TRACE_SAMPLE_COUNT: len(axis),
+        TraceField.TRACE_SAMPLE_INTERVAL: interval,
+    }
+    placing = (TraceField.INLINE_3D, TraceField.CROSSLINE_3D, TraceField.CDP_X, TraceField.CDP_Y)
+    places = np.hstack([np.argwhere(np.ones(lattice.shape)) + 1, np.round(nodes * scalar).astype(int)])
+    text = {
+        1: f"Vertical axis: {'two-way time' if placed.axis_unit == 'ms' else 'depth'} in {placed.axis_unit}",
+        2: f"X and Y in {'m' if in_metres else 'ft'}: bytes 181 and 185. Inline: 189. Crossline: 193",
+    }
+    with segyio.create(path, spec) as file:
+        file.text[0] = segyio.tools.create_text_header(text)
+        file.bin = {
+            BinField.Interval: interval,
+            BinField.SortingCode: 4,
+            BinField.MeasurementSystem: 1 if in_metres else 2,
+        }
+        file.header = (shared | dict(zip(placing, place, strict=True)) for place in places.tolist())
+        file.trace = traces
