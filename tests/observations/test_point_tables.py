@@ -151,3 +151,30 @@ def test_erts_seismic_observation(shifts, reader, tmp_path):
     for name, message in {"ALL": "stands for several maps", "NONE": "There are: ROW, top--2003, ALL"}.items():
         with pytest.raises(InputError, match=message):
             shifts([], named(name))
+
+
+def test_the_seismic_model_decides_the_unit_and_the_scale(shifts, reader):
+    with pytest.raises(ValueError, match="predicts `attribute: time_shift`"):
+        shifts(lines(), attribute="delay", seismic_model="time_shift")
+    own = {"attribute": "poisson", "seismic_model": "relative_change", "map_layers": [1, 2]}
+    assert shifts(lines(), unit="%", **own).scale == 0.01
+    with pytest.raises(ValueError, match='needs `unit: "%"`'):
+        shifts(lines(), unit=None, **own)
+    near = reader("seismic", seismic_model="amplitude", surveys=[{"date": "2003-01-01"}])
+    assert near.read(Model(GRID), synthetic=True).unknown_scale
+    with pytest.raises(InputError, match="increase_is_peak"):
+        near.read(Model(GRID), synthetic=False)
+
+
+def test_a_table_of_errors_in_another_unit_is_refused(shifts, tmp_path):
+    (tmp_path / "errors.csv").write_text("\n".join(lines("x,y,value (s)", "{},{},0.00025")))
+    with pytest.raises(InputError, match="this table is in s, and the data set in ms"):
+        shifts(lines("x,y,value", "{},{},{}"), {"error_file": "errors.csv"})
+
+
+def test_a_statement_named_like_a_file_that_another_shares_can_be_chosen(shifts, tmp_path):
+    (tmp_path / "top.csv").write_text("\n".join(lines("X_UTME,Y_UTMN,OBS,OBS_ERROR")))
+    statements = (f"SEISMIC_OBSERVATION {name} {{ OBS_FILE = top.csv; }};" for name in ("TOP", "EAST"))
+    (tmp_path / "obs.txt").write_text("\n".join(statements))
+    found = shifts([], {"file": "obs.txt", "ert_observation": "TOP"})
+    np.testing.assert_allclose(found.surveys[0].values, SHIFTS)

@@ -1,5 +1,6 @@
 """Cubes made by pylops from known rock must equal what a data set predicts from that rock."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -245,3 +246,50 @@ def test_a_cube_that_misses_the_model(surveyed, files):
 def test_what_is_left_open_is_refused(surveyed, window, settings, message):
     with pytest.raises((InputError, ValidationError), match=message):
         surveyed(cube(1) - cube(0), window, **settings)
+
+
+def test_a_cube_in_depth_may_keep_its_time_shifts(surveyed):
+    """As when every survey is converted to depth with the base's velocities."""
+    change = np.empty_like(cube(0, "depth"))
+    for j, i in np.ndindex(NY, NX):
+        depths, arrivals, _ = oracle.column(GRID, BASE, j, i)
+        reach = SHALE["vp"] / 2
+        known = [depths[0] - reach, *depths, depths[-1] + reach]
+        times = np.interp(AXES["depth"], known, [-1, *arrivals, arrivals[-1] + 1])
+        base, monitor = (
+            oracle.trace(times, *oracle.column(GRID, r, j, i)[1:], [20], 30) for r in (BASE, MONITOR)
+        )
+        change[j, i] = monitor - base
+    window = {"top": {"layer": 1, "shift": -20}, "base": {"layer": 4, "shift": 40}}
+    assert_alike(*surveyed(change, window, domain="depth", time_shifts="kept"))
+    with pytest.raises(AssertionError):
+        assert_alike(*surveyed(change, window, domain="depth"))
+
+
+@pytest.mark.parametrize("statistic", [None, "rms"])
+def test_smoothing_draws_on_what_lies_beyond_the_mask_and_a_neighbours_window(surveyed, files, statistic):
+    change, kept = cube(1) - cube(0), np.arange(NX) < np.full((NY, 1), 3)
+    window = AROUND | {"statistic": statistic, "of": "difference"}
+    whole, expected = surveyed(change, window, lateral_resolution=120)
+    if statistic is None:
+        window["base"] = {"horizon": files.map(TOP_TIME + 21 + 8 * (np.arange(NX) % 3), "base.gri")}
+    part, found = surveyed(change, window, lateral_resolution=120, mask=files.map(kept * 1.0, "mask.gri"))
+    levels = len(part.points)
+    assert not part.points[:, ~kept].any()
+    np.testing.assert_allclose(found, expected.reshape(whole.points.shape)[:levels][part.points], atol=1e-4)
+
+
+def test_a_muted_part_of_the_quiet_window_is_no_sign_of_less_noise(surveyed):
+    noisy = cube(1) - cube(0) + 0.04 * np.random.default_rng(0).standard_normal(cube(0).shape)
+    window = AROUND | {"quiet_shift": -150, "step": 4}
+    muted = np.where(AXES["time"] < 1590, 0, noisy)
+    whole, cut = (surveyed(values, window)[0].surveys[0].errors[0] for values in (noisy, muted))
+    assert cut == pytest.approx(whole, rel=0.12)
+
+
+@pytest.mark.parametrize("unit", ["ms", "m"])
+def test_a_horizon_in_a_table_must_have_the_windows_unit(surveyed, tmp_path, unit):
+    rows = np.column_stack([X.ravel(), Y.ravel(), TOP_TIME.ravel()])
+    np.savetxt(tmp_path / "top.csv", rows, "%.2f", ",", header=f"x,y,value ({unit})", comments="")
+    with pytest.raises(InputError, match="this table is in m,") if unit == "m" else nullcontext():
+        assert_alike(*surveyed(cube(1) - cube(0), tie={"horizon": "top.csv"}))

@@ -67,6 +67,15 @@ def test_an_unknown_scale_is_estimated_and_does_not_shape_the_result(twin, tmp_p
     np.testing.assert_allclose(large.field("PORO").mean(axis=0), small.field("PORO").mean(axis=0), atol=0.003)
 
 
+def test_errors_far_above_the_data_do_not_inflate_the_scale(twin, tmp_path):
+    case = delivered(twin, tmp_path, 1.0, error=1.0) | {"updater": {"use": "es_mda", "steps": 1}}
+    for survey in case["observations"]["seismic"]["surveys"]:
+        rows = np.loadtxt(survey["file"], delimiter=",", skiprows=1, usecols=range(3))
+        np.savetxt(survey["file"], rows, "%.8e", ",", header="x,y,value", comments="")
+    study = seismatch.run(case, tmp_path / "study", report=False)
+    assert np.median(study.scale("seismic", 0)) == pytest.approx(1, rel=0.35)
+
+
 def test_a_study_with_an_unknown_scale_resumes(twin, tmp_path):
     case = delivered(twin, tmp_path, 300) | {"ensemble_size": 10}
     seismatch.run(case, tmp_path / "resumed", updater={"max_iterations": 1})
@@ -139,7 +148,11 @@ def test_relative_changes_and_time_shifts_are_what_their_names_say(tmp_path):
         (AMPLITUDE, {"residual": "offset"}, "only through a seismic model"),
         (AMPLITUDE, {"residual": {"use": "kernel", "form": "published"}}, "only through a seismic model"),
         (AMPLITUDE, {"residual": {"use": "kernel", "inputs": ["observed"]}}, "only through a seismic model"),
-        (AMPLITUDE | {"seismic_model": "time_shift"}, {}, "a window is taken from traces"),
+        (
+            AMPLITUDE | {"seismic_model": "time_shift", "attribute": "time_shift"},
+            {},
+            "a window is taken from traces",
+        ),
         (
             AMPLITUDE | {"seismic_model": None, "window": None, "time_unit": None},
             {},

@@ -36,16 +36,16 @@ def find_ert_map(path: Path, name: str) -> ErtMap:
     """`name` is the statement's, or that of one of its files without the suffix, as in ERT."""
     statements = [each for each in parse(path) if each.kind == "SEISMIC_OBSERVATION"]
     tables = [(each, table) for each in statements for table in _tables(path.parent, each)]
-    found = [
-        (each, table)
-        for each, table in tables
-        if name.casefold() in (each.name.casefold(), table.stem.casefold())
-    ]
+    found = [(each, table) for each, table in tables if each.name.casefold() == name.casefold()]
+    if len(found) != 1:
+        found = [(each, table) for each, table in tables if table.stem.casefold() == name.casefold()] or found
     if not found:
         names = ", ".join(dict.fromkeys(n for each, table in tables for n in (each.name, table.stem) if n))
         raise InputError(f"no SEISMIC_OBSERVATION is called {name}. There are: {names or 'none'}", str(path))
     if len(found) > 1:
-        stems = ", ".join(table.stem for _, table in found)
+        stems = ", ".join(
+            table.stem if table.stem.casefold() != name.casefold() else each.name for each, table in found
+        )
         raise InputError(
             f"{name} stands for several maps, and a survey is one. Name one of {stems}", str(path)
         )

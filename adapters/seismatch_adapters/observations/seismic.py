@@ -69,6 +69,7 @@ class Seismic(SeismicSettings):
     def _unit(self, synthetic: bool) -> tuple[str, float | None, Quantity | None]:
         """Its name, its size in SI units or None if that is unknown, and the values that are credible."""
         quantity = quantity_of(self.attribute, self.unit, self.seismic_model is not None)
+        quantity = RELATIVE_CHANGE if self.is_in_percent else quantity
         if quantity is RELATIVE_CHANGE and any(entry.base is None for entry in self.surveys):
             message = f"{self.attribute} has no unit % except in a difference, so each survey needs a `base`"
             raise InputError(message, setting="unit")
@@ -219,7 +220,8 @@ class SurveyFiles:
             self._require_map(path)
         if suffix in CUBE_SUFFIXES and (self.stated.window or self.layout.is_time_shift):
             raise InputError("this must be a map, and not a cube", str(path))
-        return self.layout.where.read(path, entry.segy or self.stated.segy, name, blank)[self.layout.rows]
+        segy = entry.segy or self.stated.segy
+        return self.layout.where.read(path, segy, name, blank, self.stated.unit)[self.layout.rows]
 
     def _review(self, entry: SurveyFile, values: Array, errors: Array | None) -> None:
         """Refuses errors in another unit than the values, and lists the points that have no value."""

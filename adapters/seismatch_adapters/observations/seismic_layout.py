@@ -14,7 +14,7 @@ from seismatch_adapters.observations.maps import MAP_FORMATS
 from seismatch_adapters.observations.point_tables import TABLE_SUFFIXES, TableReading
 from seismatch_adapters.observations.seismic_settings import SeismicSettings
 from seismatch_adapters.observations.survey_points import SurveyPoints
-from seismatch_adapters.observations.window_sampling import WindowSampling
+from seismatch_adapters.observations.window_sampling import Smoothing, WindowSampling
 from seismatch_adapters.observations.windows import WindowPlacer
 
 
@@ -86,12 +86,12 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
     grid, window = where.grid, stated.window
     assert window is not None
 
-    def read_horizon(path: Path) -> Array:
+    def read_horizon(path: Path, unit: str) -> Array:
         if path.suffix.lower() not in (*MAP_FORMATS, *TABLE_SUFFIXES):
             raise InputError(
                 f"a horizon is a map: one of {', '.join([*MAP_FORMATS, *TABLE_SUFFIXES])}", str(path)
             )
-        return where.read(path, stated.segy, blank="samples")
+        return where.read(path, stated.segy, blank="samples", unit=unit)
 
     axis_unit = stated.depth_unit or "ms"
     placer = WindowPlacer(
@@ -112,13 +112,15 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
         stated.sign == "base_minus_monitor" and window.of == "difference" and not window.is_linear
     )
     sampling = WindowSampling(
-        window, placed, used, dates, stated.time_shifts == "removed", -1 if reversed_difference else 1
+        window, placed, used, dates, stated.is_aligned, -1 if reversed_difference else 1
     )
     if stated.lateral_resolution:
         metres = stated.lateral_resolution * grid.metres_per_unit
-        sampling.smoothing = operators.lateral_smoothing(
-            where.footprint.points[used], np.zeros(len(used)), metres
-        )
+        # Migration also draws on the columns that the mask leaves out.
+        defined = np.flatnonzero(lower > upper)
+        weights = operators.lateral_smoothing(where.footprint.points[defined], np.zeros(len(defined)), metres)
+        rows = operators.selection(np.searchsorted(defined, used), len(defined))
+        sampling.smoothing = Smoothing(defined, rows @ weights)
     points = np.zeros((len(sampling.inside), *where.points.shape[1:]), bool)
     j, i = np.argwhere(where.points[0])[used].T
     points[:, j, i] = sampling.inside

@@ -9,11 +9,13 @@ from seismatch.api import InputFile, ObservationReader, Settings, Time, format_t
 from seismatch_adapters.observations.errors import StatedError
 from seismatch_adapters.observations.segy_headers import SegyHeaders
 from seismatch_adapters.observations.table_cells import DecimalMark
-from seismatch_adapters.observations.units import is_relative_change
+from seismatch_adapters.observations.units import RELATIVE_CHANGE, is_relative_change
 from seismatch_adapters.observations.windows import Tie, Window
 
 MAX_SURVEYS = 200
 TRACE_ATTRIBUTES = ("amplitude", "relative_impedance")
+NAMED_FOR_THEIR_ATTRIBUTE = (*TRACE_ATTRIBUTES, "time_shift", "shear_impedance", "vp_vs")
+"""Seismic models. The attribute decides which units, scale and polarity the data have."""
 
 
 class SurveyFile(Settings):
@@ -70,8 +72,9 @@ class SeismicSettings(ObservationReader):
     """The part of each trace that the data come from, for amplitudes and relative impedance."""
     tie: Tie | None = None
     """What places the model in a cube in time."""
-    time_shifts: Literal["kept", "removed"] = "kept"
-    """For a window in time: `removed` if the monitors were aligned with the earliest survey."""
+    time_shifts: Literal["kept", "removed"] | None = None
+    """For a window: `removed` if the monitors were aligned with the earliest survey. By default they are
+    `kept` in time, and `removed` in depth."""
     mask: InputFile | None = None
     """A file like a survey's. Only points where it is 1 are used."""
     vertical_resolution: NonNegativeFloat = 0.0
@@ -104,13 +107,20 @@ class SeismicSettings(ObservationReader):
     def _implied_seismic_model(cls, written: Any) -> Any:
         if not isinstance(written, Mapping):
             return written
-        attribute, model = written.get("attribute", "impedance"), written.get("seismic_model")
+        model, name = written.get("seismic_model"), _name_of(written.get("seismic_model"))
+        if name in NAMED_FOR_THEIR_ATTRIBUTE:
+            written = {"attribute": name, **written}
+            if written["attribute"] != name:
+                raise ValueError(f"the seismic model {name} predicts `attribute: {name}`, and no other")
+        if name == "relative_change" and RELATIVE_CHANGE.scale(str(written.get("unit"))) is None:
+            raise ValueError('the seismic model relative_change needs `unit: "%"`')
+        attribute = written.get("attribute", "impedance")
         if attribute == "time_shift" and "seismic_model" not in written:
             model = "time_shift"
         if isinstance(attribute, str) and is_relative_change(attribute, written.get("unit")):
             model = model or "relative_change"
         model = {"use": model} if isinstance(model, str) else model
-        name = model.get("use") if isinstance(model, Mapping) else None
+        name = _name_of(model)
         if name in ("shear_impedance", "vp_vs") and is_relative_change(name, written.get("unit")):
             raise ValueError(f"a change in % needs a rock physics that gives {name}, and no `seismic_model`")
         if isinstance(model, Mapping) and name == "time_shift":
@@ -136,7 +146,7 @@ class SeismicSettings(ObservationReader):
                 "the data are either in depth, with `depth_unit`, or in time, with `time_unit` or a `tie`"
             )
         if window is None:
-            if in_time or self.time_shifts != "kept" or any(survey.base_file for survey in self.surveys):
+            if in_time or self.time_shifts == "removed" or any(survey.base_file for survey in self.surveys):
                 raise ValueError("`time_unit`, `tie`, `time_shifts` and `base_file` need a `window`")
             return self
         differences = [survey.base is not None for survey in self.surveys]
@@ -166,7 +176,19 @@ class SeismicSettings(ObservationReader):
         return self
 
     @property
+    def is_in_percent(self) -> bool:
+        return _name_of(self.seismic_model) == "relative_change"
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.time_shifts == "removed" if self.time_shifts else self.depth_unit is not None
+
+    @property
     def is_trace(self) -> bool:
         return self.window is not None or (
             self.attribute in TRACE_ATTRIBUTES and self.seismic_model is not None
         )
+
+
+def _name_of(model: Any) -> Any:
+    return model.get("use") if isinstance(model, Mapping) else model if isinstance(model, str) else None

@@ -72,16 +72,24 @@ class SurveyPoints:
         return means
 
     def read(
-        self, path: Path, segy: SegyHeaders, name: str | None = None, blank: BlankZeros = "none"
+        self,
+        path: Path,
+        segy: SegyHeaders,
+        name: str | None = None,
+        blank: BlankZeros = "none",
+        unit: str | None = None,
     ) -> Array:
-        """A file's value at each point, NaN where it has none. `name` picks one of several properties."""
+        """A file's value at each point, NaN where it has none.
+
+        `name` picks one of several properties. A table that states another unit than `unit` is refused.
+        """
         grid, suffix, zero_is_blank = self.grid, path.suffix.lower(), blank == "samples"
         if suffix in MAP_FORMATS:
             return sample_map(path, self.footprint, zero_is_blank)
         if suffix in TABLE_SUFFIXES:
             if not self.is_map:
                 raise InputError("this is a map, and the data set is none", str(path))
-            table = read_points(path, replace(self.tables, unit=None), zero_is_blank)
+            table = read_points(path, replace(self.tables, unit=unit), zero_is_blank)
             return table.in_columns(self.points[0], self.footprint)[0]
         if suffix in CUBE_SUFFIXES:
             return self.gather @ self._cube_means(path, segy, blank)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ MOST_LEVELS = 1000
 NOISE_TRACES = 16
 
 
+class Smoothing(NamedTuple):
+    columns: Array
+    """The numbers of those that it draws on."""
+    weights: Any
+    """A sparse array of shape (used columns, those columns)."""
+
+
 @dataclass(eq=False)
 class WindowSampling:
     """Implements `seismatch.api.TraceSampling`. Samples have the shape (used columns, levels)."""
@@ -37,8 +44,7 @@ class WindowSampling:
     """Whether the monitors were moved to the earliest survey's times."""
     sign: float
     """−1 if a statistic is that of the base minus the monitor."""
-    smoothing: Any = None
-    """A sparse array that acts across the used columns."""
+    smoothing: Smoothing | None = None
     noise: dict[int, Array] = field(default_factory=dict)
     """By survey, some traces of its quiet window."""
 
@@ -49,15 +55,18 @@ class WindowSampling:
     @cached_property
     def shares(self) -> Array:
         """Each level's place from the window's top, 0, to its base, 1. Samples may pass the base."""
+        return self._shares(self.used)
+
+    def _shares(self, columns: Array) -> Array:
         if self.window.statistic:
             upper, lower = self.placed.rough_depths()
             parts = int(np.clip(np.ceil((lower - upper)[self.used].max() / PART), *PARTS))
-            return np.tile((np.arange(parts) + 0.5) / parts, (len(self.used), 1))
+            return np.tile((np.arange(parts) + 0.5) / parts, (len(columns), 1))
         top, base = self.placed.in_cube()
-        steps = (base - top)[self.used] / (self.window.step or STEPS[self.axis_unit])
-        if steps.max() > MOST_LEVELS:
+        steps = (base - top) / (self.window.step or STEPS[self.axis_unit])
+        if (most := steps[self.used].max()) > MOST_LEVELS:
             raise InputError(f"a window may hold at most {MOST_LEVELS:,} samples", setting="window")
-        return np.arange(int(steps.max() + 1e-6) + 1) / steps[:, None]
+        return np.arange(int(most + 1e-6) + 1) / steps[columns, None]
 
     @cached_property
     def inside(self) -> Array:
@@ -131,14 +140,16 @@ class WindowSampling:
         top = np.zeros((len(first.times), 1))
         top = top if in_time else first.depth_at(top)
         levels = np.repeat(top, self.shares.shape[1], axis=1)
-        levels[self.used] = self.between(on_axis(self.placed.top), on_axis(self.placed.base))
-        depths = None if in_time and not self.aligned else first.depth_at(levels) if in_time else levels
-        samples = {
-            date: each.at(levels if depths is None else each.time_at(depths))[self.used]
-            for date, each in traces.items()
-        }
-        return (
-            {date: self.smoothing @ each for date, each in samples.items()}
-            if self.smoothing is not None
-            else samples
-        )
+        columns = self.smoothing.columns if self.smoothing else self.used
+        upper, lower = (on_axis(level)[columns, None] for level in (self.placed.top, self.placed.base))
+        # A sample below its own column's window is no point, but its neighbours' points may draw on it.
+        levels[columns] = upper + self._shares(columns) * (lower - upper)
+        if self.aligned:
+            depths = first.depth_at(levels) if in_time else levels
+            samples = {date: each.at(each.time_at(depths))[columns] for date, each in traces.items()}
+        else:
+            times = levels if in_time else first.time_at(levels)
+            samples = {date: each.at(times)[columns] for date, each in traces.items()}
+        if self.smoothing:
+            return {date: self.smoothing.weights @ each for date, each in samples.items()}
+        return samples

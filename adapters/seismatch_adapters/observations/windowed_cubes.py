@@ -50,5 +50,6 @@ class WindowedCubes:
             spans += f", and the window {levels.min():.0f} to {levels.max():.0f} {unit}"
             advice = f"Both must be in {'time' if unit == 'ms' else 'depth'}. If the headers are wrong, set"
             raise InputError(f"{spans}. {advice} `segy: {{first_sample, sample_interval}}`", str(path))
-        samples = cube.at(levels if shift is None else np.hstack([levels, levels + shift]), self.blank)
-        return np.hsplit(samples, [levels.shape[1]])
+        # A part that was muted or padded says nothing about the noise.
+        quiet = levels[:, :0] if shift is None else cube.at(levels + shift, "runs")
+        return [cube.at(levels, self.blank), quiet]

@@ -127,7 +127,8 @@ class WindowPlacer:
     axis_unit: str
     metres_per_unit: float
     """The model's unit of length."""
-    read_map: Callable[[Path], Array]
+    read_map: Callable[[Path, str], Array]
+    """From a file and the unit that it must have."""
     checked: bool
 
     def place(self, window: Window, tie: Tie | None) -> PlacedWindow:
@@ -153,8 +154,8 @@ class WindowPlacer:
             )
         return placed
 
-    def _horizon(self, path: Path) -> Array:
-        values = self.read_map(path)
+    def _horizon(self, path: Path, unit: str | None = None) -> Array:
+        values = self.read_map(path, unit or self.axis_unit)
         # Some programs write times and depths as elevations.
         return -values if not (values >= 0).any() and self.columns.depths.min() >= 0 else values
 
@@ -166,7 +167,9 @@ class WindowPlacer:
     def _tied(self, tie: Tie) -> Level:
         times, top = self._horizon(tie.horizon), self.columns.depths[:, 0]
         if tie.depth:
-            depths = self._horizon(tie.depth) * self.metres_per_unit
+            depths = (
+                self._horizon(tie.depth, "m" if self.metres_per_unit == 1 else "ft") * self.metres_per_unit
+            )
             if self.checked and np.nanmedian(np.abs(depths - times * self.metres_per_unit)) < SAME_AS_A_LAYER:
                 raise InputError(
                     f"`horizon` in time and `depth` hold the same values. {OVERRULE}", setting="tie"

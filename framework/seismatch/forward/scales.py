@@ -65,7 +65,9 @@ class PriorStrength:
             # With no signal at all, an RMS or an extreme still has the noise's own.
             noise = 1 + np.mean(self._joined(source.predict(times, attributes, gain=0.0)) ** 2)
             power = np.mean(self._observed**2)
-            self._signal = float(max(power - noise, LEAST_SIGNAL * max(power, 1.0)))
+            # Data that are far weaker than their stated errors still hold no more signal than they do power.
+            least = min(LEAST_SIGNAL * max(power, 1.0), power or np.inf)
+            self._signal = float(max(power - noise, least))
         predicted = self._joined(source.predict(times, attributes, gain=None))
         self._total += predicted
         self._powers.append(float(np.mean(predicted**2)))
