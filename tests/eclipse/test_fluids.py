@@ -89,6 +89,47 @@ def test_a_member_whose_well_is_shut_before_a_survey_has_its_states(tmp_path, pr
     assert 700 < states["oil_density"][1].mean() < 800
 
 
+SALTY = "PVTWSALT\n 200 0 /\n 0 1.02 4E-5 0.4 0\n 100 1.0 4E-5 0.5 0 /\nBDENSITY\n 1020 1090 /\n"
+BEYOND_TABLES = {
+    # Dissolution is slow, so the brine beside the gas is not saturated.
+    "co2": BRINE_AS_OIL | {"wells": PARTS["wells"].replace("'WATER'", "'GAS'") + "DRSDT\n 0.1 /\n"},
+    "brine": {
+        "runspec": PARTS["runspec"] + "BRINE\n",
+        "fluids": re.sub(r"PVTW\n.*\n", SALTY, PARTS["fluids"]),
+        "grid": "ACTNUM\n 5*1 0 18*1 /\n",
+        "solution": PARTS["solution"] + "SALTVD\n 1900 40\n 2200 90 /\n",
+    },
+    "thermal": {
+        "runspec": PARTS["runspec"] + "THERMAL\n",
+        "grid": "THCONR\n 24*200 /\n",
+        "props": "SPECHEAT\n 0 2 4 1\n 200 2 4 1 /\nSPECROCK\n 0 2000\n 200 2000 /\n"
+        "WATDENT\n 293 3E-4 3E-6 /\n",
+        "solution": PARTS["solution"] + "RTEMPVD\n 1900 70\n 2200 90 /\n",
+        "wells": PARTS["wells"] + "WTEMP\n I1 30 /\n/\n",
+    },
+}
+PRODUCE = "WCONPROD\n P1 OPEN ORAT 60 4* 50 /\n/\nTSTEP\n 10 /\n"
+
+
+@needs_program
+@pytest.mark.parametrize("physics", BEYOND_TABLES)
+@pytest.mark.parametrize("end", ["WECON\n P1 80 /\n/\n", "WCONPROD\n P1 OPEN ORAT 60 4* 480 /\n/\n"])
+def test_densities_that_no_table_gives_are_flows_own_also_once_it_has_shut_a_well(tmp_path, physics, end):
+    def run(schedule, dates, **settings):
+        parts = BEYOND_TABLES[physics] | {"schedule": schedule}
+        simulator = flow(tmp_path, settings, **parts)
+        return simulate(simulator, {"PORO": simulator.describe().value("PORO") / 2}, {"WOPR:P1": ()}, dates)[
+            0
+        ]
+
+    own = run(PRODUCE, ["2020-01-11"], arguments=["--enable-opm-rst-file=true"]).states
+    shut = run(f"{PRODUCE}{end}TSTEP\n 10 11 /\n", ["2020-01-11", "2020-02-01"])
+    assert shut.series["WOPR:P1"].values[-1] == 0 and shut.states.keys() == own.keys()
+    for name in ("water_density", "gas_density"):
+        np.testing.assert_allclose(shut.states[name][0], own[name][0], 1e-5)
+        assert 0 < np.abs(shut.states[name][1] / own[name][0] - 1).max() < 0.4
+
+
 def test_a_deck_that_states_no_temperature_gives_none(tmp_path):
     assert not {"temperature", "salinity", "co2_saturation"} & flow(tmp_path).describe().states
 

@@ -1,5 +1,6 @@
 """Decks that are easy to read otherwise than the simulator does."""
 
+import re
 import sys
 
 import numpy as np
@@ -23,6 +24,7 @@ from eclipse.test_fluids import BRINE_AS_OIL, CO2_DENSITY, STORAGE
 from seismatch.api import InputError, Request, Run, SimulationError, StudyError
 from seismatch_adapters.eclipse import Eclipse
 from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.processes import answer
 
 PRODUCE = "WCONHIST\n P1 OPEN ORAT 60 /\n/\nTSTEP\n 10 /\n"
 STEP = "TSTEP\n 10 /\n"
@@ -192,9 +194,42 @@ def test_flows_complaint_names_the_users_file_and_line(tmp_path, capsys, program
     with pytest.raises(InputError, match=rf"{tmp_path}/more.inc:417: .* cannot run this deck"):
         simulator.check({}, Request())
     (folder := tmp_path / "run").mkdir()
-    with pytest.raises(SimulationError, match=r"Flow exited with status 1 at more.inc:417"):
+    with pytest.raises(SimulationError, match=r"20\d\d.*\) exited with status 1 at more.inc:417: \w"):
         simulator.simulate(Run(0, 0, {}, Request(), folder, folder))
     assert "BOX.DATA line" not in (log := capsys.readouterr().out) and str(tmp_path / "more") not in log
+
+
+def test_runs_do_not_share_the_folder_that_open_mpi_removes_at_its_end():
+    folders = {answer(["printenv", "OMPI_MCA_orte_top_session_dir"]) for _ in range(2)}
+    assert len(folders) == 2
+
+
+FAULT = "FAULTS\n F1 1 {} 1 3 1 2 X /\n/\n"
+
+
+@needs_program
+@pytest.mark.parametrize(
+    ("parts", "keyword", "said"),
+    [
+        ({"grid": FAULT.format(1) + "MULTFLT\n 'F*' 0.5 /\n/\n"}, "MULTFLT", r"Could not .* F\* not found\."),
+        ({"grid": FAULT.format(2)}, "FAULTS", "When the face .* I1 == I2"),
+        ({"fluids": PARTS["fluids"].replace("1 1 0 0 /", "0.1 1 0 0 /")}, "SWOF", "Incorrect .* SW"),
+        ({"schedule": "WEFAC\n NO 0.5 /\n/\nTSTEP\n 1 /\n"}, "WEFAC", "WEFAC: No wells.*'NO'"),
+    ],
+)
+def test_a_complaint_is_flows_own_sentence_with_its_program_and_place(tmp_path, capsys, parts, keyword, said):
+    simulator = flow(tmp_path, **parts)
+    lines = simulator.deck.read_text().splitlines()
+    place = f"BOX.DATA:{lines.index(keyword) + 1}"
+    if not simulator.version().startswith("flow 2022"):
+        pytest.skip("these are the words of Flow 2022.10")
+    with pytest.raises(InputError, match=rf"{place}: flow 2022.10 \(/\S+\) cannot run this deck: {said}$"):
+        simulator.check({}, Request())
+    (folder := tmp_path / "run").mkdir()
+    with pytest.raises(SimulationError, match=rf"^flow 2022.10 \(/\S+\) .* at {place}: {said}$") as failure:
+        simulator.simulate(Run(0, 0, {}, Request(), folder, folder))
+    log = capsys.readouterr().out
+    assert log.endswith(f"Error: {failure.value}\n") and not re.search(r"line \d", log)
 
 
 @needs_program

@@ -108,6 +108,34 @@ def test_a_stopped_well_gives_its_shut_in_pressure_and_flows_again_when_opened(t
     )
 
 
+def action(condition, status):
+    return f"ACTIONX\n {status} 1 /\n {condition} /\n/\nWELOPEN\n P1 {status} /\n/\nENDACTIO\n"
+
+
+@both_flows
+def test_a_well_that_the_deck_stops_stands_still_until_an_action_opens_it(tmp_path, program):
+    actions = action("FWIT > 5900", "OPEN") + action("FWIT > 7900", "STOP")
+    schedule = f"{actions}{PRODUCE}WELOPEN\n P1 STOP /\n/\n{STEP * 4}"
+    simulator = flow(tmp_path, {"program": program}, summary="SUMMARY\nFWIT\n", schedule=schedule)
+    result, _ = simulate(simulator, series=dict.fromkeys(["WOPR:P1", "WGOR:P1"], ()))
+    np.testing.assert_allclose(result.series["WOPR:P1"].values, [60, 0, 0, 60, 0], atol=1e-3)
+    np.testing.assert_allclose(result.series["WGOR:P1"].values, [90, 0, 0, 90, 90], atol=0.1)
+
+
+@both_flows
+@pytest.mark.parametrize("well", ["P1", "I1"])
+def test_the_pressure_of_a_well_that_an_action_stops_is_not_mixed_with_the_flowing_one(
+    tmp_path, program, well
+):
+    schedule = f"{action('FWIT > 1990', 'STOP').replace('P1', well)}{PRODUCE}TSTEP\n 0.5 /\n"
+    parts = {"perm": PARTS["perm"].replace("200", "20"), "summary": "SUMMARY\nFWIT\n", "schedule": schedule}
+    result, _ = simulate(
+        flow(tmp_path, {"program": program}, **parts), series={f"WBHP:{well}": ["2020-01-11T01"]}
+    )
+    flowing, early, late = result.series[f"WBHP:{well}"].values
+    assert early == late and abs(late - flowing) > 5
+
+
 @both_flows
 def test_a_well_that_the_simulator_shuts_has_its_shut_in_pressure_and_its_last_ratio(tmp_path, program):
     wells = PARTS["wells"].replace("4 3 1*", "4 3 1905")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 import resfo
@@ -22,7 +23,7 @@ def read_arrays(
                 if (names is None or name in names) and entry.read_length():
                     yield name, np.asarray(entry.read_array())
     except Exception as error:
-        raise ValueError(f"{path.name} is damaged or cut short ({str(error)[:200]})") from error
+        raise ValueError(f"{path.name} is damaged or cut short ({shorten(str(error), 200)})") from error
 
 
 def read_input_arrays(path: Path, keyword: Keyword) -> dict[str, Array]:

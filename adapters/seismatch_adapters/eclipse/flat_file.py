@@ -8,6 +8,10 @@ from pathlib import Path
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.syntax import Keyword
 
+# Flow gives these a line, and no file.
+SCHEDULE_PROGRESS = ("Processing keyword", "Initializing report step")
+BARE_LINE = re.compile(r"\bline (\d+)")
+
 
 def write_flat(deck: Deck, file: Path) -> None:
     with file.open("w", encoding="utf-8", errors="surrogateescape") as stream:
@@ -30,16 +34,15 @@ class Origins:
     def _place(self, keyword: Keyword, offset: int = 0) -> str:
         return f"{self._deck.relative(keyword.file)}:{keyword.line + offset}" if keyword.file else ""
 
+    def places_of(self, *names: str) -> list[str]:
+        return [self._place(keyword) for keyword in self._deck.named(*names) if keyword.file]
+
     def first_place(self, message: str) -> str:
-        places = [self.place(int(line)) for line in self._mention.findall(message)]
-        # Flow 2022.10 gives no line for a keyword that it does not know.
-        if unknown := re.search(r"Unknown keyword: (\S+)", message):
-            places += [
-                self._place(keyword) for keyword in self._keywords if keyword.name == unknown[1].upper()
-            ]
-        return next(filter(None, places), "")
+        return next(filter(None, (self.place(int(line)) for line in self._mention.findall(message))), "")
 
     def translated(self, message: str) -> str:
-        return self._mention.sub(
-            lambda found: self.place(int(found[1])) or "a keyword that seismatch added", message
-        )
+        def place(found: re.Match[str]) -> str:
+            return self.place(int(found[1])) or "a keyword that seismatch added"
+
+        message = self._mention.sub(place, message)
+        return BARE_LINE.sub(place, message) if message.startswith(SCHEDULE_PROGRESS) else message

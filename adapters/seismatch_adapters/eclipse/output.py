@@ -1,6 +1,6 @@
 """What a run wrote: summary vectors by time, and cell states on the study's grid."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -97,8 +97,16 @@ class Output:
         values[self.active_cells] = arrays[name]
         return values
 
-    def states(self, times: Array, study_cells: Array) -> tuple[dict[str, Array], Array]:
-        """In SI units, and which of the study's cells were active in this run."""
+    def states(
+        self,
+        times: Array,
+        study_cells: Array,
+        more: Callable[["Output", dict[str, Array]], dict[str, Array]] = lambda output, report: {},
+    ) -> tuple[dict[str, Array], Array]:
+        """In SI units, and which of the study's cells were active in this run.
+
+        `more` gives restart arrays that a report lacks.
+        """
         own = self.active_cells
         if own.shape != study_cells.shape or not (active := own[study_cells]).any():
             raise SimulationError("the grid in the output is not the deck's")
@@ -108,7 +116,7 @@ class Output:
         def of_cells(arrays: Mapping[str, Array]) -> dict[str, Array]:
             return {name: v[positions].astype(float) for name, v in arrays.items() if len(v) == count}
 
-        reports = [of_cells(report) for report in self._restarts(times)]
+        reports = [of_cells(report | more(self, report)) for report in self._restarts(times)]
         states = cell_states(self.deck_as_run, of_cells(self.arrays("INIT", STATIC)), reports, cells)
         # A cell that the run lost repeats another, so that every state is a possible one.
         source = (np.cumsum(active) - 1).clip(0)

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from importlib.util import find_spec
@@ -19,9 +19,11 @@ from pydantic import Field, PositiveInt
 
 from seismatch.api import Array, InputError, Inputs, Request, SimulationError, StudyError
 from seismatch_adapters.eclipse.agreement import differences
+from seismatch_adapters.eclipse.complaints import complaint, ending
 from seismatch_adapters.eclipse.deck import Deck
+from seismatch_adapters.eclipse.densities import starting_in
 from seismatch_adapters.eclipse.edits import RENAME
-from seismatch_adapters.eclipse.flat_file import Origins
+from seismatch_adapters.eclipse.flat_file import Origins, write_flat
 from seismatch_adapters.eclipse.flow_physics import (
     GET_FLOW,
     WHEEL_SIMULATORS,
@@ -31,12 +33,13 @@ from seismatch_adapters.eclipse.flow_physics import (
 from seismatch_adapters.eclipse.ignored import ignored_parameters
 from seismatch_adapters.eclipse.keywords import NAME_LENGTH
 from seismatch_adapters.eclipse.output import Output
-from seismatch_adapters.eclipse.processes import answer, complaint, run_program, try_program
+from seismatch_adapters.eclipse.processes import answer, run_program, try_program
 from seismatch_adapters.eclipse.pvt import tables_suffice
 from seismatch_adapters.eclipse.reporting import with_reports
 from seismatch_adapters.eclipse.series import Responses
 from seismatch_adapters.eclipse.simulator import DISAGREES, DeckSimulator
-from seismatch_adapters.eclipse.stopping import with_zero_rates
+from seismatch_adapters.eclipse.states import density_arrays
+from seismatch_adapters.eclipse.stopping import actions_meet_a_stop, with_zero_rates
 from seismatch_adapters.eclipse.wheel import DRY_RUN
 
 Command = str | Annotated[list[str], Field(min_length=1)]
@@ -46,7 +49,8 @@ REPORT_TAIL_LINES = 40
 OWN_RESTART = "--enable-opm-rst-file"
 LAST_TO_KEEP_WELLS_STOPPED = 2022
 LAST_WITH_FRAGILE_RESTART = 2022
-ECONOMIC_LIMITS = ("WECON", "CECON", "GECON")
+WELL_SWITCHING = "--local-well-solve-control-switching"
+FIRST_WITH_WELL_SWITCHING = 2024
 MOST_TRIED_CELLS = 100_000
 """Flow takes more than some seconds to read a larger deck, and `check` may run on a small machine."""
 
@@ -87,12 +91,14 @@ class Flow(DeckSimulator):
     def _try(self, deck: Deck, file: Path, centres: Array | None) -> str:
         """Lets Flow read the deck and set up its model, with no time step. Returns what it printed."""
         options = [each for each in self.arguments if not each.startswith("--output-dir")]
-        failed, log = try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
-        if failed:
+        status, log = try_program([*self._command(deck), file.name, *options, DRY_RUN], file.parent)
+        if status:
             message, place = complaint(log, Origins(deck, file))
+            last_line = " ".join(log.strip().splitlines()[-1:] if status > 0 else ())
+            message = message or f"it {ending(status)}" + f", after it said: {last_line}" * bool(last_line)
             raise InputError(
-                f"{self.version() or 'Flow'} cannot run this deck: {message}",
-                place and str(self.deck.parent / place),
+                f"{self._name()} cannot run this deck: {message}",
+                str(self.deck.parent / (place or self.deck.name)),
             )
         with suppress(SimulationError):
             for difference in differences(Output(file.with_suffix(""), deck), self._active(), centres):
@@ -105,18 +111,39 @@ class Flow(DeckSimulator):
         return deck if stopped is deck or 0 < self._year() <= LAST_TO_KEEP_WELLS_STOPPED else stopped
 
     def execute(self, deck: Deck, file: Path) -> None:
-        with _on_this_node():
-            command = self._command(deck)
-        stated = any(argument.startswith(OWN_RESTART) for argument in (*command, *self.arguments))
-        options = [f"{OWN_RESTART}=true"] if not stated and self._needs_own_restart(deck) else []
-        command = [*command, file.name, *self.arguments, *options]
-        run_program("Flow", command, file.parent, {"OMP_NUM_THREADS": str(self.threads)}, Origins(deck, file))
+        options = {}
+        if deck.has("RPTRST") and not tables_suffice(deck) and self._year() > LAST_WITH_FRAGILE_RESTART:
+            options[OWN_RESTART] = "true"
+        if actions_meet_a_stop(deck) and self._year() >= FIRST_WITH_WELL_SWITCHING:
+            options[WELL_SWITCHING] = "false"
+        self._run(deck, file, self.arguments, options)
 
-    def _needs_own_restart(self, deck: Deck) -> bool:
-        """Flow 2022.10 writes densities only in its own format, and fails at that once it shuts a well."""
-        if not deck.has("RPTRST") or tables_suffice(deck):
-            return False
-        return not deck.has(*ECONOMIC_LIMITS) or self._year() > LAST_WITH_FRAGILE_RESTART
+    def densities(self, output: Output, state: dict[str, Array]) -> dict[str, Array]:
+        names = set(density_arrays(output.deck).values())
+        if names <= state.keys() or tables_suffice(output.deck) or "PRESSURE" not in state:
+            return {}
+        deck = starting_in(output.deck, state, output.active_cells)
+        file = output.base.with_name(f"{output.base.name}_DENSITIES.DATA")
+        write_flat(deck, file)
+        arguments = [each for each in self.arguments if not each.startswith(OWN_RESTART)]
+        self._run(deck, file, arguments, {OWN_RESTART: "true"})
+        return Output(file.with_suffix(""), deck).arrays("restart", names)
+
+    def _run(self, deck: Deck, file: Path, arguments: Sequence[str], options: dict[str, str]) -> None:
+        """The `options` are added unless the user states them."""
+        with _on_this_node():
+            command = [*self._command(deck), file.name, *arguments]
+        stated = {word.partition("=")[0] for word in command}
+        command += [f"{name}={value}" for name, value in options.items() if name not in stated]
+        run_program(
+            self._name, command, file.parent, {"OMP_NUM_THREADS": str(self.threads)}, Origins(deck, file)
+        )
+
+    def _name(self) -> str:
+        """For messages, since a machine may have several."""
+        if (command := self._program()) is None:
+            return f"the Flow from pip ({self.version()})"
+        return f"{self.version() or 'Flow'} ({command[0]})"
 
     def version(self) -> str:
         try:
@@ -174,7 +201,7 @@ class Eclipse(DeckSimulator):
         with _on_this_node():
             command = self._command()
         try:
-            run_program("Eclipse", [*command, file.name], file.parent, {}, Origins(deck, file))
+            run_program(lambda: "Eclipse", [*command, file.name], file.parent, {}, Origins(deck, file))
         finally:
             # Eclipse explains a failure in its report, and may still exit with 0.
             if (report := file.with_suffix(".PRT")).exists():

@@ -17,6 +17,9 @@ from seismatch_adapters.eclipse.vectors import Vector
 from seismatch_adapters.eclipse.well import Bore, Cell
 from seismatch_adapters.eclipse.wells import Wells
 
+TRICKLE = 1e-6
+"""A rate below this is the solver's rounding, in a well that stands still."""
+
 
 class Responses:
     """Simulators write 0 for whatever a shut well or a lost cell lacks. No such 0 is passed on as a datum."""
@@ -50,13 +53,15 @@ class Responses:
                 raise SimulationError(f"the {place} of {key} is inactive in this run", retry=False)
             if (values := self.column(summary, vector)) is None:
                 continue
+            if vector.is_well_ratio:
+                values = np.where(self._flows(summary, vector.name, "WVPR"), values, 0.0)
             wanted = np.union1d(timeline.times, self.times[key]).astype("datetime64[s]")
             wanted = wanted[(wanted > timeline.start) & (wanted <= timeline.times[-1])]
             seconds, blank = timeline.seconds_to(wanted), self._blank(summary, vector, values)
             if blank.any():
                 values = np.where(blank, self._stand_in(output, vector, values, blank), values)
             holds = vector.is_rate or summary.is_rate(vector) or self._is_defined_by_rates(vector.mnemonic)
-            flows = self._meant_to_flow(summary, vector.name) if vector.is_well_pressure else False
+            flows = self._flows(summary, vector.name, "WVPR", "WVIR") if vector.is_well_pressure else False
             found = sample(summary.seconds, values, seconds, holds, vector.is_total, flows & ~blank)
             if len(missing := np.intersect1d(wanted[np.isnan(found) & blank.any()], self.times[key])):
                 message = f"{vector.name} does not flow on {format_time(missing[0])}, so {key} has no value"
@@ -79,6 +84,10 @@ class Responses:
         """What tells whether its 0 is a value, and what then stands in."""
         if vector.depth is not None:
             yield from fluid_vectors(self.deck, vector)
+        if vector.is_well_pressure or vector.is_well_ratio:
+            yield Vector("WVPR", vector.name)
+        if vector.is_well_pressure:
+            yield Vector("WVIR", vector.name)
         if vector.kind == "B" or vector.mnemonic == "CPR":
             yield Vector("BPR", cell=vector.cell)
         elif vector.is_well_pressure and vector.mnemonic.startswith("WB"):
@@ -86,8 +95,6 @@ class Responses:
                 for cell in bore.cells:
                     yield Vector("BPR", cell=cell)
                     yield Vector("BDEN" + self._phase(bore)[0], cell=cell)
-        elif vector.is_well_ratio:
-            yield Vector("WVPR", vector.name)
 
     def _has_cells(self, summary: Summary, vector: Vector) -> bool:
         if vector.kind == "B":
@@ -100,12 +107,19 @@ class Responses:
         """The time steps at which its 0 stands for no value."""
         if vector.is_well_pressure:
             return values == 0
-        if not vector.is_well_ratio or (rate := self.column(summary, Vector("WVPR", vector.name))) is None:
+        if not vector.is_well_ratio:
             return np.zeros(len(values), bool)
         # Where the deck keeps the well from producing, it does so in all members, and records show 0 as well.
         injects = np.array([vector.name in s and s[vector.name].injects for s in self.schedule.states])
-        produces = self._meant_to_flow(summary, vector.name) & ~injects[self._report_steps(summary)]
-        return produces & (values == 0) & (rate == 0)
+        meant, flows = self._meant_to_flow(summary, vector.name), self._flows(summary, vector.name, "WVPR")
+        # Once an action has opened such a well, its fate depends on the member.
+        opened = _last(flows) > _last(meant)
+        return (meant | opened) & ~injects[self._report_steps(summary)] & ~flows
+
+    def _flows(self, summary: Summary, well: str, *mnemonics: str) -> Array:
+        """In each time step, by the run's own rates, since actions and limits may overrule the schedule."""
+        rates = [r for m in mnemonics if (r := self.column(summary, Vector(m, well))) is not None]
+        return (np.abs(rates) > TRICKLE).any(axis=0) if rates else self._meant_to_flow(summary, well)
 
     def _report_steps(self, summary: Summary) -> Array:
         """That of each time step."""
@@ -125,7 +139,7 @@ class Responses:
             bores, steps = self.schedule.bores(vector.name), self._report_steps(output.summary)
             pressures = {bore: self._shut_in_pressure(output, vector.name, bore) for bore in set(bores)}
             return np.array([pressures[bores[step]][row] for row, step in enumerate(steps)])
-        last = np.maximum.accumulate(np.where(blank, -1, np.arange(len(values))))
+        last = _last(~blank)
         return np.where(last < 0, np.nan, values[last])
 
     def _shut_in_pressure(self, output: Output, well: str, bore: Bore) -> Array:
@@ -174,6 +188,11 @@ class Responses:
         return not read or any(
             Vector(m).is_rate or self._is_defined_by_rates(m, (*seen, mnemonic)) for m in read
         )
+
+
+def _last(marked: Array) -> Array:
+    """For each time step, the latest marked one up to it, or -1."""
+    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
 
 
 def sample(seconds: Array, values: Array, wanted: Array, holds: bool, is_total: bool, flows: Array) -> Array:

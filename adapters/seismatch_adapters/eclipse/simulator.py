@@ -99,6 +99,10 @@ class DeckSimulator(Simulator):
         """A member's deck, with what this program needs in order to do as the deck says."""
         return deck
 
+    def densities(self, output: Output, state: dict[str, Array]) -> dict[str, Array]:
+        """As restart arrays, if those in `state` lack them and the program can work them out."""
+        return {}
+
     @cached_property
     def _history(self) -> Deck:
         return self.read_deck()
@@ -250,7 +254,7 @@ class DeckSimulator(Simulator):
         self.execute(deck, file)
         output = Output(file.with_suffix(""), deck)
         series = responses.read(output)
-        states = output.states(surveys, active) if len(surveys) else ({}, None)
+        states = output.states(surveys, active, self.densities) if len(surveys) else ({}, None)
         if compares:
             centres = np.load(run.shared / CENTRES) if self._uses_cells(run.inputs, run.request) else None
             found = [*differences(output, active, centres)]

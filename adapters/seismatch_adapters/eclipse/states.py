@@ -20,7 +20,8 @@ STANDARD_WATER, STANDARD_AIR = 1000.0, 1.22
 
 REGIONS = ("SATNUM", "PVTNUM", "EQLNUM", "FIPNUM")
 STATIC = ("PORO", "NTG", "DEPTH", *REGIONS)
-DYNAMIC = ("PRESSURE", "SWAT", "SGAS", "RS", "RV", "TEMP", "OIL_DEN", "WAT_DEN", "GAS_DEN")
+DYNAMIC: tuple[str, ...] = ("PRESSURE", "SWAT", "SGAS", "RS", "RV", "RSW", "RVW", "SALT", "SALTP", "TEMP")
+DYNAMIC += ("OIL_DEN", "WAT_DEN", "GAS_DEN")
 TEMPERATURES = ("TEMPI", "RTEMPVD", "TEMPVD", "RTEMP", "RTEMPA")
 STORED_GASES = {"CO2STORE": "co2_saturation", "H2STORE": "hydrogen_saturation"}
 # Solvers overshoot a little. Values beyond these come from a damaged file.
@@ -30,7 +31,7 @@ PLAUSIBLE |= dict.fromkeys(("porosity", "water_saturation", "gas_saturation"), (
 
 def state_names(deck: Deck) -> frozenset[str]:
     names = {"porosity", "net_to_gross", "pressure", "water_saturation", "gas_saturation"}
-    names |= {*_densities(deck), *(name.lower() for name in (*REGIONS, *_further_regions(deck)))}
+    names |= {*density_arrays(deck), *(name.lower() for name in (*REGIONS, *_further_regions(deck)))}
     if deck.stored_gas:
         return frozenset({*names, STORED_GASES[deck.stored_gas], "temperature", "salinity"})
     names |= {"dissolved_gas"} if "DISGAS" in deck.switches else set()
@@ -60,7 +61,7 @@ def cell_states(
         states[STORED_GASES[deck.stored_gas]] = states["gas_saturation"]
     if "dissolved_gas" in wanted:
         states["dissolved_gas"] = dynamic("RS") * (MSCF_PER_STB if deck.field_units else 1.0)
-    for name, array in _densities(deck).items():
+    for name, array in density_arrays(deck).items():
         if all(array in report for report in reports):
             states[name] = dynamic(array) * (POUND_PER_CUBIC_FOOT if deck.field_units else 1.0)
         elif tables_suffice(deck):
@@ -97,7 +98,7 @@ def _saturations(deck: Deck, dynamic: Callable[[str], Array], like: Array) -> tu
     return water, 1 - water
 
 
-def _densities(deck: Deck) -> dict[str, str]:
+def density_arrays(deck: Deck) -> dict[str, str]:
     """The restart array of each state."""
     water = "WAT_DEN" if "WATER" in deck.phases else "OIL_DEN"
     arrays = {"OIL": "OIL_DEN", "WATER": water, "GAS": "GAS_DEN"}

@@ -12,7 +12,7 @@ from seismatch_adapters.eclipse.wells import Wells
 
 def with_zero_rates(deck: Deck) -> Deck:
     """A stopped well gets a rate of 0, and its own control back when it opens. The same deck if none is."""
-    if not any("STOP" in keyword.text.upper() for keyword in deck.named("WELOPEN", *CONTROLS)):
+    if not _has_stop(deck):
         return deck
     timeline = Timeline.of(deck)
     added: dict[int, list[Keyword]] = defaultdict(list)
@@ -36,6 +36,21 @@ def with_zero_rates(deck: Deck) -> Deck:
     if not added:
         return deck
     return deck.with_keywords(new for n, own in enumerate(deck.keywords) for new in (*added.get(n, ()), own))
+
+
+def actions_meet_a_stop(deck: Deck) -> bool:
+    """Whether the deck stops a well that an action may open, so that it cannot be given a rate of 0."""
+    if not deck.has(*ACTIONS) or not _has_stop(deck):
+        return False
+    schedule = Wells(deck, Timeline.of(deck))
+    acted_on = _wells_in_actions(deck, schedule)
+    return any(
+        states[well].status == "STOP" for states in schedule.states for well in acted_on & states.keys()
+    )
+
+
+def _has_stop(deck: Deck) -> bool:
+    return any("STOP" in keyword.text.upper() for keyword in deck.named("WELOPEN", *CONTROLS))
 
 
 def _wells_in_actions(deck: Deck, schedule: Wells) -> set[str]:

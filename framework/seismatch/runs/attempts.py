@@ -26,7 +26,7 @@ from seismatch.runs.tasks import Task
 
 JOB_FOLDER = re.compile(r"(iteration--?\d+-member-\w+-[0-9a-f]{12})\.job")
 OUTCOME_BYTES = 16384
-REASON_LENGTH = 300
+REASON_LENGTH = 700
 MOST_FAULTS = 100
 
 
@@ -38,7 +38,9 @@ class Outcome:
     output_faults: Sequence[str] = ()
 
     def encode(self) -> bytes:
-        reason = " ".join(self.reason.split())[:REASON_LENGTH]
+        reason = " ".join(self.reason.split())
+        if len(reason) > REASON_LENGTH:
+            reason = reason[: REASON_LENGTH + 1].rsplit(" ", 1)[0] + " ..."
         faults = list(self.output_faults[:MOST_FAULTS])
         while (
             len(text := json.dumps({"kind": self.kind, "reason": reason, "output_faults": faults}))

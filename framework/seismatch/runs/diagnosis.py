@@ -12,6 +12,10 @@ TAIL_BYTES = 8192
 TAIL_LINES = 30
 PROBE_BYTES = 256 * 1024
 COMPLAINT = re.compile(r"error|fatal|exception|fail|abort|cannot|not found|denied", re.IGNORECASE)
+# Such as "Errors 0" and "(Failed: 3; 1.5%)", which also stand in the logs of good runs.
+TALLY = re.compile(
+    r"\b(errors|failed|failures)\b[ :=]*\d+|\b\d+ (errors|failed|failures)\b|error summary", re.I
+)
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -23,10 +27,11 @@ def diagnosed(outcome: Outcome, attempt: Attempt) -> Outcome:
         return Outcome("fatal", f"its output could not be written: {no_room[0]}")
     if trouble := disk_trouble(attempt.job_folder):
         return Outcome("fatal", f"its output could not be written: {trouble}")
-    telling = [line for line in lines if COMPLAINT.search(line)] or lines
-    if not telling or telling[-1] in outcome.reason or outcome.reason in telling[-1]:
+    telling = [line for line in lines if COMPLAINT.search(TALLY.sub("", line))]
+    quoted = (telling or lines or [""])[-1]
+    if quoted in outcome.reason or " ".join(outcome.reason.split()) in quoted:
         return outcome
-    return replace(outcome, reason=f"{outcome.reason}; its log says: {telling[-1]}")
+    return replace(outcome, reason=f"{outcome.reason}; its log {'says' if telling else 'ends'}: {quoted}")
 
 
 def disk_trouble(folder: Path) -> str | None:
@@ -51,6 +56,10 @@ def tail(log: Path) -> str:
 
 
 def _last_lines(log: Path) -> list[str]:
-    text = COLOUR.sub("", tail(log))
+    """Whole ones only. One that ends in a colon is joined with the next, which it announces."""
+    text = tail(log)
+    if text and log.stat().st_size > TAIL_BYTES and "\n" in text.rstrip():
+        text = text.partition("\n")[2]
+    text = re.sub(r":\s*\n(?=\s*\S)", ": ", COLOUR.sub("", text))
     lines = ("".join(filter(str.isprintable, " ".join(line.split()))) for line in text.splitlines())
     return [line for line in lines if line][-TAIL_LINES:]
