@@ -25,10 +25,17 @@ COMMENT = ("#", "--")
 NO_VALUE = re.compile(r"-+|#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
 NUMERIC = re.compile(r"[+.-]?\d")
 UNIT = re.compile(r"[(\[](.*)[)\]]$|(%)$")
+UNITS_LABEL = re.compile(r"[#\s-]*(|units?:?|m|ft|[(\[].*[)\]])", re.IGNORECASE)
 
 TableCell = str | float | datetime
 """Only a workbook has cells that are not text."""
 NumberedRows = Iterator[tuple[int, list[TableCell]]]
+
+
+class Header(NamedTuple):
+    line: int
+    cells: list[TableCell]
+    above: list[tuple[int, list[TableCell]]]
 
 
 class TableRow(NamedTuple):
@@ -37,7 +44,7 @@ class TableRow(NamedTuple):
     """By column. An empty cell is ""."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     units: dict[str, str]
     """Each known column that is present, with what its heading says in brackets."""
@@ -52,6 +59,8 @@ class Table:
     """Each known column that is present, with its heading as written."""
     other_columns: dict[str, set[TableCell]]
     """What the unknown columns hold, by heading, for a reader to refuse those that could matter."""
+    remarks: dict[str, str]
+    """The text around the data, such as titles, comments and footnotes, with the place of each."""
 
     def column(self, name: str) -> list[TableCell]:
         return [row.cells.get(name, "") for row in self.rows]
@@ -93,11 +102,11 @@ def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
         headers = {}
         for name, rows in sources.items():
             headers[name] = _header(rows, columns)
-            if not workbook and not _missing(headers[name][1], columns):
+            if not workbook and not _missing(headers[name].cells, columns):
                 break
-        complete = [name for name, (_, cells) in headers.items() if not _missing(cells, columns)]
+        complete = [name for name, header in headers.items() if not _missing(header.cells, columns)]
         if not complete:
-            closest = min((_missing(cells, columns) for _, cells in headers.values()), key=len)
+            closest = min((_missing(header.cells, columns) for header in headers.values()), key=len)
             message = f"found no column {' or '.join(closest)}. One of the first {TITLE_ROWS} rows must name"
             raise InputError(f"{message} the columns {', '.join(columns.required)}", str(path))
         if workbook and len(complete) > 1:
@@ -105,7 +114,10 @@ def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:
             raise InputError(message, str(path))
         name = complete[0]
         origin = f"{path}[{name}]" if workbook else str(path)
-        return _body(origin, headers[name], sources[name], columns, "" if workbook else name)
+        table = _body(origin, headers[name], sources[name], columns, "" if workbook else name)
+        if workbook:
+            _remark(table, [name], origin)
+        return table
 
 
 def read_rows(path: Path) -> dict[str, NumberedRows]:
@@ -170,14 +182,14 @@ def _missing(cells: Sequence[TableCell], columns: Columns) -> list[str]:
     return [column for column in columns.required if column not in found]
 
 
-def _header(rows: NumberedRows, columns: Columns) -> tuple[int, list[TableCell]]:
+def _header(rows: NumberedRows, columns: Columns) -> Header:
     """The row that comes closest to being the header. If it is one, `rows` goes on right after it."""
-    best: tuple[int, list[TableCell]] = (0, [])
+    above: list[tuple[int, list[TableCell]]] = []
     for line, cells in islice(rows, TITLE_ROWS):
         if not _missing(cells, columns):
-            return line, cells
-        best = min(best, (line, cells), key=lambda row: len(_missing(row[1], columns)))
-    return best
+            return Header(line, cells, above)
+        above.append((line, cells))
+    return Header(*min(above, key=lambda row: len(_missing(row[1], columns)), default=(0, [])), [])
 
 
 def _empty_table(
@@ -200,17 +212,17 @@ def _empty_table(
         if n not in positions.values() and not columns.ignores(name)
     }
     return (
-        Table(units, [], separator, [], place, written, {name: set() for name in others.values()}),
+        Table(units, [], separator, [], place, written, {name: set() for name in others.values()}, {}),
         positions,
         others,
     )
 
 
-def _body(
-    origin: str, header: tuple[int, list[TableCell]], rows: NumberedRows, columns: Columns, separator: str
-) -> Table:
-    headings = _trimmed(header[1])
-    table, positions, others = _empty_table(headings, columns, separator, f"{origin}:{header[0]}")
+def _body(origin: str, header: Header, rows: NumberedRows, columns: Columns, separator: str) -> Table:
+    headings = _trimmed(header.cells)
+    table, positions, others = _empty_table(headings, columns, separator, f"{origin}:{header.line}")
+    for line, cells in header.above:
+        _remark(table, cells, f"{origin}:{line}")
     required = [positions[column] for column in columns.required]
     first_column = next((column for column, n in positions.items() if n == 0), None)
     faults, marked, numbered = list[Fault](), [], False
@@ -225,6 +237,7 @@ def _body(
         numbered = numbered or first[:1].isdecimal()
         if first.startswith(COMMENT):
             if not _looks_like_data(cells, len(headings), required):
+                _remark(table, cells, place)
                 continue
             if _commented_out(first, first_column):
                 table.notes.append(Fault("this row is commented out", place))
@@ -232,10 +245,10 @@ def _body(
             marked.append((first, place))
         if separator and (problem := _misfit(cells, len(headings), separator)):
             faults.append(Fault(problem, place))
-        elif line == header[0] + 1 and _is_units(cells, required[0]):
-            below = {c: str(cells[n]).strip("()[]") for c, n in positions.items() if any(cells[n : n + 1])}
-            table.units.update(below)
+        elif not table.rows and len(cells) > 1 and _is_units(cells, required[0]):
+            _take_units(table, {c: str(cells[n]) for c, n in positions.items() if n < len(cells)})
         elif len(cells) == 1:
+            _remark(table, cells, place)
             table.notes.append(Fault(f"a line of text, with no data: {str(cells[0])[:60]!r}", place))
         else:
             cells += [""] * (len(headings) - len(cells))
@@ -253,6 +266,21 @@ def _body(
     return table
 
 
+def _remark(table: Table, cells: Sequence[TableCell], place: str) -> None:
+    # The mark keeps a number in one cell from seeming to belong to a unit in the next.
+    gap = " " if table.separator == " " else " ; "
+    table.remarks.setdefault(gap.join(" ".join(str(cell).split()) for cell in cells if cell != ""), place)
+
+
+def _take_units(table: Table, row: Mapping[str, str]) -> None:
+    """A unit that is there already, as from the heading, is kept as a remark."""
+    for column, cell in row.items():
+        if (unit := cell.strip("()[] ")) and not NO_VALUE.fullmatch(unit):
+            if table.units[column] not in ("", unit):
+                _remark(table, [f"({table.units[column]})"], table.place)
+            table.units[column] = unit
+
+
 def _looks_like_data(cells: list[TableCell], width: int, required: list[int]) -> bool:
     """Whether a row fits the header, and holds a number or a date in a required column."""
     present = [str(cells[n]) for n in required if n < len(cells)]
@@ -267,9 +295,9 @@ def _commented_out(first: str, column: str | None) -> bool:
 
 
 def _is_units(cells: list[TableCell], key: int) -> bool:
-    """Whether a row under the header has no key, and no cell that could be a number or a date."""
+    """Whether a row under the header has a unit or nothing for its key, and no number or date."""
     numeric = any(NUMERIC.match(str(cell)) for cell in cells)
-    return not numeric and cells[key : key + 1] in ([], [""], ["-"])
+    return not numeric and bool(UNITS_LABEL.fullmatch("".join(map(str, cells[key : key + 1]))))
 
 
 def _misfit(cells: list[TableCell], columns: int, separator: str) -> str:

@@ -36,6 +36,8 @@ def factor(keyword, **more):
         ({"grid": "MULTNUM\n 24*1 /\nMULTREGT\n 1 2 <A> /\n/\n"}, {}, {}, "no cell is in one of its regions"),
         ({"schedule": CONTROL.format("<A>") + CONTROL.format(9) + STEP}, {}, {}, "before any time passes"),
         ({"schedule": STEP + CONTROL.format("<A>")}, {}, {}, "after the deck's last date"),
+        ({"schedule": "WCONHIST\n P1 OPEN ORAT 9 <A> /\n/\n" + STEP}, {}, {}, "only records a measurement"),
+        ({"schedule": "WCONINJH\n I1 WATER OPEN 9 <A> /\n/\n" + STEP}, {}, {}, "only records a measurement"),
         ({"summary": "SUMMARY\nSUMTHIN\n <A> /\n"}, {}, {}, "only in a request for output"),
         ({"grid": FAULTS}, factor("MULTFLT", record="NORTHERN1"), {}, "NORTHERN1 and NORTHERN2 are one"),
         ({"grid": FAULTS + "MULTFLT\n NORTHERN2 <A> /\n/\n"}, {}, {}, "NORTHERN1 and NORTHERN2 are one"),
@@ -55,6 +57,8 @@ def test_a_parameter_that_cannot_act_as_meant_is_refused(tmp_path, parts, settin
     [
         {"grid": "FLUXNUM\n 12*1 12*2 /\nMULTREGT\n 1 2 1 X ALL F /\n 1 2 <A> Z /\n/\n"},
         {"schedule": "COMPDAT\n P1 2* 1 2 OPEN 2* 0.2 1* <A> /\n/\n" + STEP},
+        {"schedule": "WCONHIST\n P1 OPEN LRAT 9 <A> /\n/\n" + STEP},
+        {"schedule": "WHISTCTL\n RESV /\nWCONHIST\n P1 OPEN ORAT 9 <A> /\n/\n" + STEP},
         {"props": "EHYSTR\n <A> 0 0.5 1* KR /\n"},
     ],
 )

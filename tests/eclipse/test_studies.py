@@ -9,7 +9,7 @@ import pytest
 
 import seismatch
 from eclipse.decks import initial, needs_program, write_deck
-from seismatch.api import InputError, Request, Run
+from seismatch.api import InputError, Request, Run, hookimpl
 from seismatch.case.loading import load_case, read_document
 from seismatch.case.starting import start_case
 from seismatch.study.plan import read_plan
@@ -80,20 +80,57 @@ def test_a_starter_case_keeps_the_cells_that_minpv_removes_tight(tmp_path):
     assert max(space.physical(space.draw(1, member))["PORO"][5] for member in range(20)) < 2e-5
 
 
-def test_check_simulate_refuses_a_scalar_on_an_item_that_flow_does_not_use(tmp_path, monkeypatch):
-    # The skin changes only pressures, which are not observed. A recorded pressure changes nothing.
-    schedule = "COMPDAT\n P1 2* 1 2 OPEN 2* 0.2 1* <SKIN> /\n/\nWCONHIST\n P1 OPEN ORAT 50 5* <BHP> /\n/\n"
-    write_deck(tmp_path, poro="PORO\n 24*<PHI> /\n", schedule=schedule + "TSTEP\n 10 /\n")
+@pytest.fixture
+def with_an_idle_scalar(tmp_path):
+    """The skin changes only pressures, which are not observed. The limit is never reached."""
+    schedule = "COMPDAT\n P1 2* 1 2 OPEN 2* 0.2 1* <SKIN> /\n/\nWECON\n P1 <LIMIT> /\n/\n"
+    write_deck(
+        tmp_path,
+        poro="PORO\n 24*<PHI> /\n",
+        schedule=schedule + "WCONPROD\n P1 OPEN ORAT 50 /\n/\nTSTEP\n 10 /\n",
+    )
     (tmp_path / "wells.csv").write_text("key,date,value,error\nWOPR:P1,2020-01-11,50,5\n")
     case = {
         "simulator": {"use": "flow", "deck": "BOX.DATA"},
-        "parameters": {name: {"use": "uniform", "min": 0.1, "max": 0.3} for name in ("PHI", "SKIN", "BHP")},
+        "parameters": {name: {"use": "uniform", "min": 0.1, "max": 0.3} for name in ("PHI", "SKIN", "LIMIT")},
         "observations": {"wells": {"use": "table", "file": "wells.csv"}},
         "executor": {"use": "local", "jobs": 1},
     }
     (tmp_path / "case.yaml").write_text(json.dumps(case))
+
+
+@pytest.mark.usefixtures("with_an_idle_scalar")
+def test_a_study_names_an_idle_scalar_before_its_prior_and_tries_it_once(tmp_path, caplog):
+    class Listener:
+        runs, interrupts = 0, True
+
+        @hookimpl
+        def seismatch_member_finished(self):
+            self.runs += 1
+            if self.interrupts and "LIMIT has no effect" in caplog.text:
+                self.interrupts = False
+                raise KeyboardInterrupt
+
+    def run(out, **more):
+        settings = ["ensemble_size=2", "updater={use: es_mda, steps: 1}"]
+        return seismatch.run(tmp_path, tmp_path / out, overrides=settings, plugins=[listener], **more).summary
+
+    listener = Listener()
+    with pytest.raises(KeyboardInterrupt):
+        run("first")
+    # The mean model, SKIN at one end, LIMIT at both, and one member.
+    assert listener.runs == 5
+    first = run("first")
+    assert [flag["what"] for flag in first["flagged"] if not flag["data"]] == ["the parameter LIMIT"]
+    assert first["status"] == "finished" and first["simulations"] == listener.runs > 5
+    second = run("second", reuse=[tmp_path / "first"])
+    assert (second["simulations"], second["flagged"]) == (0, first["flagged"])
+
+
+@pytest.mark.usefixtures("with_an_idle_scalar")
+def test_check_simulate_refuses_a_scalar_that_changes_no_result(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match="BHP has no effect") as refusal:
+    with pytest.raises(InputError, match="LIMIT has no effect") as refusal:
         seismatch.check(tmp_path, simulate=True)
     assert len(refusal.value.faults) == 1
 

@@ -164,6 +164,97 @@ def test_a_column_that_could_change_a_datum_is_refused_unless_ignored(read, rows
     assert rows(read(text, ignore_columns=[heading.upper()])) == EXPECTED[:1]
 
 
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [(name, "5") for name in ("Messgenauigkeit", "delta", "s", "", "Unnamed: 4", "gauge class", "p90")]
+    + [("band", "±5"), ("band", "5 %"), ("band", "0,5 bar"), ("band", "2.5E-1"), ("until", "2001-08-01")]
+    + [("kind", "REL")],
+)
+def test_numbers_under_an_unknown_heading_are_refused_unless_ignored(read, rows, heading, cell):
+    text = f"key;date;{heading};value\nWOPR:P1;2001-07-16;{cell};1234.5"
+    with pytest.raises(InputError, match=f"obs.txt:1: the column '{heading}' .*ignore_columns"):
+        read(text, error=0.25)
+    assert rows(read(text, error=0.25, ignore_columns=[heading])) == EXPECTED[:1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("", ("0", "1")),
+        ("Comment", ("2", "psi")),
+        ("operator", ("2nd shift", "A. Berg")),
+        ("Gauge depth (m)", ("2500", "2510.5")),
+        ("sample_id", ("17", "18")),
+    ],
+)
+def test_a_column_of_text_or_of_labels_is_harmless(read, rows, heading, cells):
+    lines = zip(CLEAN.splitlines(), (heading, *cells), strict=True)
+    assert rows(read("".join(f"{cell},{line}\n" for line, cell in lines))) == EXPECTED
+
+
+PLACES = {
+    "title": ("{}\n\n" + CLEAN, 1),
+    "comment above": ("Wells\n# {}\n" + CLEAN, 2),
+    "comment below": (CLEAN.replace("WOPR", "# {}\nWOPR"), 2),
+    "footnote": (CLEAN + "\n{}", 5),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("Pressures in psi", "psi"),
+        ("BHP [kPa]", "kPa"),
+        ("Gauges (barg)", "barg"),
+        ("Oil rates in STB/D and pressures in bar", "STB/D"),
+        ("Rates in BOPD", "BOPD"),
+        ("Oil in 1000 Sm3/d", "1000 Sm3/d"),
+        ("Oil in MSm³ per day", "MSm³ per day"),
+        ("Monthly volumes in Sm3", "Sm3"),
+        ("All in field units", "field units"),
+        ("Units: FIELD", "FIELD"),
+        ("Unit: mmHg", "mmHg"),
+        ("Figures in thousands", "thousands"),
+        ("Errors in %", "%"),
+        ("Errors are 2 sigma", "2 sigma"),
+        ("With relative errors", "relative errors"),
+    ],
+)
+def test_a_unit_stated_in_words_must_be_the_models(read, place, words, said):
+    text, line = PLACES[place]
+    with pytest.raises(InputError, match=f"obs.txt:{line}: this line says '{said}', but .* remove"):
+        read(text.format(words))
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Rates in Sm³/day, totals in Sm3, pressures in bara",
+        "Metric units",
+        "Field report on PA-1 and M3-2, separator at 150 psi, 40 % choke, depths in ft",
+        ",,Sm3/d or bar",
+    ],
+)
+def test_a_title_that_fits_the_model_changes_nothing(read, rows, title):
+    assert rows(read(f"{title}\n{CLEAN}")) == EXPECTED
+
+
+@pytest.mark.parametrize("row", [",,{},", "\n,,[{}],", "units,-,{},-", "# ,,{},", "[-],[date],({}),", "{}"])
+def test_a_unit_in_a_row_under_the_header_is_checked(read, row):
+    text = f"{HEADER}{row}\nWBHP:P1,2001-07-16,250,1"
+    assert read(text.format("bar")).values.tolist() == [250]
+    with pytest.raises(InputError, match=r"psi.*BARSA"):
+        read(text.format("psi"))
+    with pytest.raises(InputError, match=r"psi.*BARSA"):
+        read(text.format("bar").replace("value", "value (psi)"))
+
+
+def test_a_sheets_name_may_state_a_unit(workbook):
+    with pytest.raises(InputError, match="says 'psia'"):
+        workbook({"Tests (psia)": SHEET})
+
+
 def test_columns_that_only_describe_are_passed_over(read, rows):
     text = "number,key,date,value,error,error source,year,region,weight,time zone,used gauge,md\n"
     assert (

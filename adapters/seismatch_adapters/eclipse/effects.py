@@ -21,6 +21,12 @@ TABLES: dict[str, tuple[str, ...]] = dict.fromkeys(("EQUIL", "RSVD", "RVVD", "PB
 TABLES |= dict.fromkeys(("PVTW", "PVDO", "PVDG", "PVCDO", "DENSITY", "GRAVITY"), ("PVTNUM",))
 TABLES |= dict.fromkeys(("SWOF", "SGOF", "SWFN", "SGFN", "SOF3", "SGWFN"), ("SATNUM", "IMBNUM"))
 USE_SKIN = ("WDFAC", "WDFACCOR", "CSKIN", "WELPI", "WINJDAM")
+# The item of the control mode, and the items that only record a measurement unless the mode is one of these.
+HISTORY_ITEMS: dict[str, tuple[int, dict[int, str]]] = {
+    "WCONHIST": (3, {4: "ORAT LRAT RESV", 5: "WRAT LRAT RESV", 6: "GRAT RESV", 9: "", 10: "BHP"}),
+    "WCONINJH": (12, {5: "BHP", 6: ""}),
+}
+READ_HISTORY = ("WHISTCTL", "UDQ", "VFPPROD", "VFPINJ", "WELCNTL", *ACTIONS)
 STAND_IN = 0.5
 """For the values that only the simulator knows, such as an end point that comes from a table."""
 
@@ -67,6 +73,9 @@ def _reason(
             return "it stands after the deck's last date"
         if name in CONTROLS and not one.has(*ACTIONS) and list(_controls(one)) == list(_controls(other)):
             return "its well is shut then, or a later record replaces it before any time passes"
+        is_history = name in HISTORY_ITEMS and not one.has(*READ_HISTORY)
+        if is_history and _used_history(one, positions) == _used_history(other, positions):
+            return f"that item of {name} only records a measurement, and does not control the well"
         plain = name == "COMPDAT" and not one.has(*USE_SKIN)
         if plain and _used_connections(one, positions) == _used_connections(other, positions):
             return "COMPDAT states the connection factor, so Kh and skin are not used; write 1* for item 8"
@@ -84,6 +93,16 @@ def _reason(
 def _controls(deck: Deck) -> Iterator[object]:
     for states in Wells(deck, Timeline.of(deck)).states:
         yield [[row.items for _, row in state.commands] for state in states.values() if not state.shut]
+
+
+def _used_history(deck: Deck, positions: list[int]) -> list[object]:
+    used: list[object] = []
+    for keyword in (deck.keywords[position] for position in positions):
+        mode, recorded = HISTORY_ITEMS[keyword.name]
+        for row in keyword.rows():
+            unused = [n for n, modes in recorded.items() if row.word(mode) not in modes.split()]
+            used.append([item for n, item in enumerate(row.items, 1) if n not in unused])
+    return used
 
 
 def _arrays_differ(

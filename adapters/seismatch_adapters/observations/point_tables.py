@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, ColumnMap, Fault, InputError
+from seismatch.api import Array, ColumnMap, Fault, InputError, plain_unit
 from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.observations.footprint import Footprint
 from seismatch_adapters.observations.table import own_error
@@ -17,6 +17,7 @@ from seismatch_adapters.observations.table_headings import (
     error_kind,
     refuse_unread_columns,
 )
+from seismatch_adapters.observations.table_remarks import check_map_remarks, stated_position_units
 from seismatch_adapters.observations.units import LENGTHS, same_unit
 from seismatch_adapters.tables import Columns, Table, read_table
 
@@ -133,7 +134,8 @@ def _distinct(points: PointTable) -> PointTable:
 
 
 def _position_unit(table: Table) -> str | None:
-    units = {table.units[axis].casefold() for axis in "xy" if not is_blank(table.units[axis])}
+    units = {plain_unit(table.units[axis]) for axis in "xy" if not is_blank(table.units[axis])}
+    units |= stated_position_units(table)
     if len(units) > 1 or units - LENGTHS.keys():
         raise InputError(
             f"x and y must both be in m or in ft, not in {' and '.join(sorted(units))}", table.place
@@ -142,6 +144,7 @@ def _position_unit(table: Table) -> str | None:
 
 
 def _check_units(table: Table, expected: str | None) -> None:
+    check_map_remarks(table, expected, error_kind(table) != "absolute")
     stated = {table.units["value"], *map(as_text, table.column("unit"))}
     if error_kind(table) == "absolute" and not ONE_DEVIATION.fullmatch(table.units.get("error", "")):
         stated.add(table.units["error"])

@@ -7,8 +7,9 @@ from seismatch.api import Fault, InputError
 from seismatch_adapters.observations.table_cells import as_text, is_blank
 from seismatch_adapters.observations.table_keys import KEY_COLUMNS
 from seismatch_adapters.observations.table_points import POINT_HEADINGS
+from seismatch_adapters.observations.table_remarks import MENTION, check_well_remarks
 from seismatch_adapters.observations.units import same_unit
-from seismatch_adapters.tables import Table
+from seismatch_adapters.tables import Table, TableCell
 
 DEVIATIONS: tuple[str, ...] = (
     "error",
@@ -69,9 +70,18 @@ ABOUT_ERRORS += r"|usikkerhe[td]|feil|\w*avvik|\w*fehler|unsicherheit|erreur|err
 ABOUT_VALUES = r"scale|scaling|factor|multiplier|mult|offset|shift|correction|corrected|bias"
 ABOUT_TIMES = r"time|timestamp|datetime|hours?|hh|minutes?|seconds?"
 SWITCHES = r"use|used|active|include|included|exclude|excluded|enabled?|disabled?|valid|ignore|skip"
+# Numbers are passed over only under a heading made of such words, which name, place or count a datum.
+DESCRIPTIVE = r"\d+|of|the|id|index|idx|row|line|record|no|nr|num|number|count|serial|version|code|name|label"
+DESCRIPTIVE += r"|test|run|sample|gauge|report|source|ref|reference|page|well|wellbore|uwi|api|zone|layer"
+DESCRIPTIVE += r"|region|block|year|quarter|month|week|days?|md|tvd|tvdss|tvdmsl|depth|m|ft|[xyzijk]|crs|epsg"
+DESCRIPTIVE += r"|utm[enxy]?|east(ing)?|north(ing)?|lat(itude)?|lon(gitude)?|inline|iline|xline|crossline"
+DESCRIPTIVE += r"|il|xl|cdp|trace|choke|date|on|at|created|updated|modified|exported|loaded"
+PROSE = r"comments?|notes?|remarks?|description"
 # What the cells show, whatever the heading.
 CLOCK = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
-UNIT = re.compile(r"bar[sag]{0,2}|psi[ag]?|[km]pa|atm|%|\w*(m3|m³|stb|bbl|scf|mcf)(/\w+)?")
+NUMBER = re.compile(r"(±|\+/?-|[<>~+−-])? *[.,]?\d[\d\s.,'’:/+-]*([edt][\d:+-]+)?")
+YES_OR_NO = re.compile(r"[ynxtf]|yes|no|true|false|on|off|ja|nei|nein|oui|non")
+MODE = re.compile(r"rel|relative|relmin|percent|pct")
 REJECTION = re.compile(r"reject(ed)?|bad|invalid|fail(ed)?|excluded?|discard(ed)?|outlier|not ok|do not use")
 NEUTRAL = {"utc", "gmt", "z"}
 FRACTIONS = re.compile(r"[FGWCS]WCTL?H?|WWCTL_+\d+|[BFR][OWG]SAT|BS(OIL|WAT|GAS)|[FR]OE")
@@ -93,15 +103,15 @@ def refuse_unread_columns(table: Table) -> None:
             f"the column {heading!r} {effect}. To go on without it, list it in `ignore_columns`", table.place
         )
         for heading, cells in table.other_columns.items()
-        if (effect := _effect(heading, {as_text(cell).casefold() for cell in cells if not is_blank(cell)}))
+        if (effect := _effect(heading, cells, len(table.rows)))
     ]
     if faults:
         raise InputError(faults)
 
 
-def _effect(heading: str, texts: set[str]) -> str:
+def _effect(heading: str, cells: set[TableCell], rows: int) -> str:
     """What a column that is not read might do to the data, and how to say that instead."""
-    words = _words(heading)
+    words, texts = _words(heading), {as_text(cell).casefold() for cell in cells if not is_blank(cell)}
 
     def about(pattern: str) -> bool:
         return any(re.fullmatch(pattern, word) for word in words)
@@ -115,14 +125,37 @@ def _effect(heading: str, texts: set[str]) -> str:
             return "may change the times: give them in `date`, or in `date` and `time`"
     if texts and all(map(CLOCK.fullmatch, texts)):
         return "holds times of day: call it `time`"
-    if texts and all(map(UNIT.fullmatch, texts)):
+    if not about(PROSE) and any(map(_is_unit, texts)):
         return "holds units: call it `unit`"
     if texts - NEUTRAL and "".join(words) in ("timezone", "tz", "utcoffset", "ampm"):
         return "may change the times: give them by the simulator's 24-hour clock"
     is_switch = texts and re.fullmatch(f"(is)?({SWITCHES})(flag)?", "".join(words))
+    is_switch = is_switch or (len(texts) > 1 and all(map(YES_OR_NO.fullmatch, texts)))
     if is_switch or any(map(REJECTION.fullmatch, texts)) or (len(texts) > 1 and about("qc|flag")):
         return "may switch rows off: delete those rows"
+    if any(map(MODE.fullmatch, texts)):
+        return "may make errors relative: write such an error as 10%"
+    describes = words not in ([], ["date"]) and all(re.fullmatch(DESCRIPTIVE, word) for word in words)
+    if any(map(_is_number, texts)) and not (describes or about(PROSE) or _counts_rows(words, texts, rows)):
+        return "holds numbers of unknown meaning: if they are the errors, call it `error`"
     return ""
+
+
+def _is_number(text: str) -> bool:
+    """With or without a unit. A date is one too."""
+    number = NUMBER.match(text)
+    return bool(number and (number.end() == len(text) or MENTION.fullmatch(text[number.end() :])))
+
+
+def _is_unit(text: str) -> bool:
+    found = MENTION.fullmatch(text)
+    return bool(found and not found["number"])
+
+
+def _counts_rows(words: list[str], texts: set[str], rows: int) -> bool:
+    """Whether it is the index that pandas and R write, with no heading."""
+    numbers = sorted(int(text) for text in texts if text.isdecimal() and len(text) < 10)
+    return words[:1] in ([], ["unnamed"]) and len(numbers) == rows and numbers[0] <= 1
 
 
 def error_kind(table: Table) -> ErrorKind:
@@ -140,6 +173,9 @@ def check_units(table: Table, key: str, expected: str, value_unit: str, error_un
             "a table has no error modes: write a relative error as 10%, or set `error` in the case"
         )
     of_values = [unit for unit in (value_unit, table.units.get("value")) if unit and not is_blank(unit)]
+    check_well_remarks(
+        table, key, next(filter(None, [expected, *of_values]), ""), error_kind(table) != "absolute"
+    )
     of_errors = [error_unit, table.units.get("error", "")]
     if "%" in error_unit:
         raise ValueError("write a relative error as 10%, and not with a unit")

@@ -1,33 +1,13 @@
 """Units as users write them, and the values that rocks can have."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Array, Grid
+from seismatch.api import Array, Grid, plain_unit
 
 FOOT = 0.3048
 LENGTHS = {"m": 1.0, "ft": FOOT}
-SYNONYMS = [
-    (r"[\s*·×^()\[\]._-]", ""),
-    ("²", "2"),
-    ("³", "3"),
-    (r"^(barsa|bara|bars)$", "bar"),
-    ("^psia$", "psi"),
-    ("day", "d"),
-    ("sm3", "m3"),
-    ("bbl", "stb"),
-    ("cm3", "cc"),
-    ("mcf", "mscf"),
-]
-
-
-def _plain(unit: str) -> str:
-    unit = unit.casefold()
-    for pattern, replacement in SYNONYMS:
-        unit = re.sub(pattern, replacement, unit)
-    return unit
 
 
 def metres_per_map_unit(grid: Grid) -> float:
@@ -35,7 +15,7 @@ def metres_per_map_unit(grid: Grid) -> float:
 
 
 def same_unit(one: str, other: str) -> bool:
-    return _plain(one) == _plain(other)
+    return plain_unit(one) == plain_unit(other)
 
 
 @dataclass(frozen=True)

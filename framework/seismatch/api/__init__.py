@@ -22,6 +22,7 @@ from seismatch.api.rock_physics import KnownError, RockPhysics
 from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
+from seismatch.api.units import plain_unit
 from seismatch.api.updating import GaussianPrior, Problem, State, Step, Updater
 from seismatch.api.viewing import CellResults, CellStatistics, EnsembleResults, MemberResults, ViewerWriter
 
@@ -105,6 +106,7 @@ __all__ = [
     "format_time",
     "hookimpl",
     "parse_time",
+    "plain_unit",
     "random_field",
     "variogram_correlation",
 ]

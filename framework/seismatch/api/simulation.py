@@ -167,7 +167,7 @@ class Simulator(Component):
         """Raise InputError for what would fail or have no effect. `inputs` is the prior's centre."""
 
     def unproven_scalars(self, inputs: Inputs) -> Collection[str]:
-        """Those whose effect only a run can show. `check --simulate` tries each in a run of its own."""
+        """Those whose effect only a run can show. A study tries each in a run of its own."""
         return ()
 
     def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:

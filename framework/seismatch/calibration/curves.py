@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from seismatch.api import Array, InputError, LogCurve, WellLog
-from seismatch.calibration.quantities import FRACTIONS, QUANTITIES, LoggedQuantity, plain_name, plain_unit
+from seismatch.api import Array, InputError, LogCurve, WellLog, plain_unit
+from seismatch.calibration.quantities import FRACTIONS, QUANTITIES, LoggedQuantity, plain_name
 
 MOST_BAD_READINGS = 0.2
 NULL_CODES = (-999.0, -999.25, -9999.0, -99999.0)

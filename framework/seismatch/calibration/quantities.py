@@ -6,33 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seismatch.api import Array
+from seismatch.api import Array, plain_unit
 
 FOOT = 0.3048
-SPELLINGS = [
-    ("[µμ]", "u"),
-    ("³", "3"),
-    ("²", "2"),
-    (r"[\s*·×^()\[\]._-]", ""),
-    ("sec(ond)?s?", "s"),
-    ("met(er|re)s?", "m"),
-    (r"feet|foot|f(?![a-z])", "ft"),
-    ("^uspft$", "us/ft"),
-    ("gm?/(cm3|c3|cc)|gr/cc|^gcc$", "g/cc"),
-    ("^k/m3$", "kg/m3"),
-    (r"^(v/v.*|dec(imal)?|frac(tion)?|fr|m3/m3|ft3/ft3|cfcf|1|ratio)$", "fraction"),
-    (r"^(pu|percent|perc|pct|su)$", "%"),
-    (r"^(bara|barsa|bars)$", "bar"),
-    ("^psia$", "psi"),
-    ("^(unitless|none|unk|unknown)$", ""),
-]
-
-
-def plain_unit(unit: str) -> str:
-    unit = unit.casefold()
-    for pattern, replacement in SPELLINGS:
-        unit = re.sub(pattern, replacement, unit)
-    return unit
 
 
 def plain_name(name: str) -> str:

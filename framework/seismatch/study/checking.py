@@ -12,7 +12,7 @@ from seismatch.forward.attributes import cell_tables
 from seismatch.runs.external import ExternalRuns
 from seismatch.store.folder import Folder
 from seismatch.study.driver import interruptible
-from seismatch.study.effects import telling_request, without_effect
+from seismatch.study.effects import NO_EFFECT, telling_request, without_effect
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.simulators import Simulators
 
@@ -72,9 +72,8 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
                 cell_tables(result, plan.model.grid, times, rock_physics, attributes)
             except SimulationError as error:
                 raise InputError([Fault(str(error), place)]) from error
-        if idle := unproven and without_effect(plan, simulations, simulations.result(keys["mean"]), unproven):
-            reason = "has no effect: the mean model gives the same results at both ends of its prior"
+        if idle := unproven and without_effect(plan, simulations, unproven):
             raise InputError(
-                Fault(f"the parameter {name} {reason}", plan.case.document.place("parameters", name))
+                Fault(f"the parameter {name} {NO_EFFECT}", plan.case.document.place("parameters", name))
                 for name in idle
             )

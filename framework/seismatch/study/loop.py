@@ -40,6 +40,7 @@ from seismatch.store.study import HELD, Study
 from seismatch.store.writer import StudyWriter
 from seismatch.study import statistics
 from seismatch.study.conflicts import screen_series, survey_flags
+from seismatch.study.effects import idle_scalars
 from seismatch.study.evaluation import Evaluator
 from seismatch.study.facies import facies_summary
 from seismatch.study.plan import Plan
@@ -229,6 +230,7 @@ class Loop:
         return self._study.accepted(0)
 
     def _new_prior(self, evaluator: Evaluator, data: Data) -> None:
+        idle = idle_scalars(self._simulators)
         everyone = range(self._settings.ensemble_size)
         prior = evaluator.predict(everyone, self._space.draw_ensemble(self._settings.seed, everyone))
         prior = self._with_residual(evaluator, prior)
@@ -254,7 +256,7 @@ class Loop:
         flagged = [flag for surveys in chain.surveys for flag in survey_flags(surveys, predictions)]
         about = {
             "set_aside": [*self._case.environment.masked(data.set_aside), *screened.set_aside],
-            "flagged": [*screened.flagged, *flagged],
+            "flagged": [*idle, *screened.flagged, *flagged],
             "theta": [asdict(group) for group in chain.setup.groups],
         }
         self._accept(evaluator, prior, {}, about)
