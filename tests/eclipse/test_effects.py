@@ -118,6 +118,13 @@ def test_listed_permeabilities_follow_a_field_unless_the_case_says_otherwise(
     close(found["PERMZ"], permz)
 
 
+def test_only_the_rocks_arrays_and_multipliers_need_no_run_to_prove_them(tmp_path):
+    grid = FAULTS + "MULTFLT\n F <FAULT> /\n/\nEQUALS\n NTG <NET> /\n/\nMINPV\n <LEAST> /\n"
+    edits = {"ROCK": {"keyword": "PERMX"}, "CONTACT": {"keyword": "EQUIL", "record": 1, "item": 3}}
+    inputs = dict.fromkeys(["FAULT", "NET", "LEAST", *edits], 0.5)
+    assert flow(tmp_path, {"edits": edits}, grid=grid).unproven_scalars(inputs) == {"LEAST", "CONTACT"}
+
+
 def test_a_field_may_hold_region_numbers(tmp_path):
     regions = 1.0 + (FIELD > 0.75)
     close(received(flow(tmp_path, output="REGDIMS\n 2 /\n"), {"FIPNUM": regions})["FIPNUM"], regions)

@@ -148,6 +148,27 @@ def test_a_well_that_the_simulator_shuts_has_its_shut_in_pressure_and_its_last_r
     assert 7 < cell - well < 8.5  # 100 m of oil.
 
 
+@both_flows
+@pytest.mark.parametrize("phase", ["OIL", "WATER", "GAS"])
+@pytest.mark.parametrize("units", ["METRIC", "FIELD"])
+def test_a_shut_in_pressure_is_moved_with_the_density_in_the_reservoir(tmp_path, program, phase, units):
+    in_feet = units == "FIELD"
+    fluids = PARTS["fluids"].replace("850 1020 0.9", "53 64 1E-4") if in_feet else PARTS["fluids"]
+    simulator = flow(
+        tmp_path,
+        {"program": program},
+        runspec=PARTS["runspec"].replace("METRIC", units),
+        fluids=fluids,
+        solution="PRESSURE\n 24*150 /\nSWAT\n 24*0.3 /\nSGAS\n 24*0.1 /\nRS\n 24*100 /\n",
+        wells=PARTS["wells"].replace("4 3 1* 'OIL'", f"4 3 1905 '{phase}'") + "WELOPEN\n I1 SHUT /\n/\n",
+        schedule="WCONPROD\n P1 OPEN ORAT 0.1 4* 50 /\n/\nWECON\n P1 80 /\n/\nTSTEP\n 1 1 /\n",
+    )
+    result, _ = simulate(simulator, series={"WBHP:P1": (), "BPR:4,3,1": ()}, surveys=["2020-01-03"])
+    head = at(result, "BPR:4,3,1", "2020-01-03") - at(result, "WBHP:P1", "2020-01-03")
+    weight = result.states[f"{phase.lower()}_density"][0, 11] * 9.80665 * 100
+    assert head == pytest.approx(weight * (0.3048 / 6894.757 if in_feet else 1e-5), 0.01)
+
+
 def test_a_shut_in_pressure_is_that_of_the_zone_that_is_open_then(tmp_path):
     wells = PARTS["wells"].replace("'I1' 2* 1 2", "'I1' 2* 1 1") + "WELOPEN\n P1 SHUT 0 0 1 /\n/\n"
     schedule = f"{PRODUCE}WECON\n P1 80 /\n/\n{STEP * 2}WELOPEN\n P1 OPEN 0 0 1 /\n/\n{STEP}"

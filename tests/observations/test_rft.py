@@ -27,6 +27,12 @@ RFT_OBSERVATION { WELL=A1; DATE=01/03/2020; PROPERTY=PRESSURE; VALUE=205; ERROR=
 """
 
 
+def test_a_unit_of_length_in_the_title_must_be_the_grids(read, rows):
+    assert rows(read(f"Depths in metres\n{TABLE}", "rft", model=BOX)) == EXPECTED
+    with pytest.raises(InputError, match="this line says 'ft', but the grid is in m"):
+        read(f"Depths in ft\n{TABLE}", "rft", model=BOX)
+
+
 def test_every_form_gives_the_same_data(read, rows, tmp_path):
     keyed = TABLE.replace("well,", "key,well,").replace("A1", "RFT,A1").replace("pressure", "value")
     by_cell = keyed.replace("x,y", "i,j,k").replace("150,50,2003", "2,1,1,2003").replace("150,50,", "2,1,4,")

@@ -83,6 +83,13 @@ class Output:
         """In the deck's unit, for every cell of the box."""
         return self._in_box(self.arrays("INIT", {"DEPTH"}), "DEPTH")
 
+    @cached_property
+    def pvt_regions(self) -> Array:
+        """For every cell of the box."""
+        arrays = self.arrays("INIT", {"PVTNUM"})
+        found = self._in_box(arrays, "PVTNUM") if arrays else np.ones(len(self.active_cells))
+        return np.nan_to_num(found, nan=1).astype(int)
+
     def initial_pressure(self, cell: int) -> float:
         return float(self._initial_pressures[cell])
 

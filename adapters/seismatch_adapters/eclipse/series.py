@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from seismatch.api import Array, Series, SimulationError, format_time
+from seismatch_adapters.eclipse.cell_densities import cell_density, density_vectors
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.gauges import GRAVITY, fluid_vectors, head
 from seismatch_adapters.eclipse.geometry import FOOT
 from seismatch_adapters.eclipse.output import Output, Summary
-from seismatch_adapters.eclipse.states import BAR, POUND_PER_CUBIC_FOOT, PSI, surface_densities
+from seismatch_adapters.eclipse.states import BAR, PSI
 from seismatch_adapters.eclipse.timeline import Timeline
 from seismatch_adapters.eclipse.vectors import Vector
 from seismatch_adapters.eclipse.well import Bore, Cell
@@ -94,7 +95,7 @@ class Responses:
             for bore in dict.fromkeys(self.schedule.bores(vector.name)):
                 for cell in bore.cells:
                     yield Vector("BPR", cell=cell)
-                    yield Vector("BDEN" + self._phase(bore)[0], cell=cell)
+                    yield from density_vectors(self.deck, self._phase(bore), cell)
 
     def _has_cells(self, summary: Summary, vector: Vector) -> bool:
         if vector.kind == "B":
@@ -119,7 +120,7 @@ class Responses:
     def _flows(self, summary: Summary, well: str, *mnemonics: str) -> Array:
         """In each time step, by the run's own rates, since actions and limits may overrule the schedule."""
         rates = [r for m in mnemonics if (r := self.column(summary, Vector(m, well))) is not None]
-        return (np.abs(rates) > TRICKLE).any(axis=0) if rates else self._meant_to_flow(summary, well)
+        return np.abs(rates).max(axis=0) > TRICKLE if rates else self._meant_to_flow(summary, well)
 
     def _report_steps(self, summary: Summary) -> Array:
         """That of each time step."""
@@ -154,12 +155,7 @@ class Responses:
             return np.full(len(summary.seconds), np.nan)
         reference = min(depths.values()) if bore.reference_depth is None else bore.reference_depth
         cell = min(cells, key=lambda cell: abs(depths[cell] - reference))
-        phase, field = self._phase(bore), self.deck.field_units
-        own = summary.column(Vector("BDEN" + phase[0], cell=cell))
-        if own is not None and own.all():
-            density = own * (POUND_PER_CUBIC_FOOT if field else 1.0)
-        else:
-            density = surface_densities(self.deck).get(phase, np.zeros(1))[0]
+        density, field = cell_density(output, self._phase(bore), cell), self.deck.field_units
         weight = density * GRAVITY * (reference - depths[cell]) * (FOOT / PSI if field else 1 / BAR)
         return np.asarray(summary.column(Vector("BPR", cell=cell))) + weight
 

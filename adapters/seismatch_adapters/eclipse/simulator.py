@@ -39,7 +39,7 @@ from seismatch_adapters.eclipse.fields import (
     with_layers_copied_down,
 )
 from seismatch_adapters.eclipse.flat_file import write_flat
-from seismatch_adapters.eclipse.keywords import home_section
+from seismatch_adapters.eclipse.keywords import BOX_EDITS, REGION_EDITS, home_section
 from seismatch_adapters.eclipse.model import DeckModel
 from seismatch_adapters.eclipse.output import Output
 from seismatch_adapters.eclipse.properties import Properties
@@ -182,14 +182,16 @@ class DeckSimulator(Simulator):
                 yield Fault(f"the parameter {name} has no effect: {reason[0]}", reason[1], setting)
 
     def unproven_scalars(self, inputs: Inputs) -> set[str]:
-        """`check` follows the rock and its multipliers, in GRID and EDIT, to what the simulator uses."""
-        keywords, rock = self._continued(self._history).keywords, ("GRID", "EDIT")
-        uses = [(name, keyword.section) for keyword in keywords for name, _ in placeholders(keyword)]
-        sections = {keyword.name: keyword.section for keyword in reversed(keywords)} | {"MULTFLT": "GRID"}
-        for name, edits in self.edits.items():
-            uses += [(name, home_section(e.keyword) or sections.get(e.keyword, "")) for e in edits]
-        proven = {name for name, section in uses if section in rock}
-        return {name for name, _ in uses if name in inputs} - proven
+        """`check` follows the rock's arrays and multipliers, in GRID and EDIT, to what the simulator uses."""
+        rock, keywords = ("GRID", "EDIT"), self._continued(self._history).keywords
+
+        def is_followed(name: str, section: str) -> bool:
+            changes_arrays = section in rock and name in BOX_EDITS | REGION_EDITS
+            return changes_arrays or home_section(name) in rock or name in ("MULTFLT", "MULTREGT")
+
+        uses = [(name, is_followed(k.name, k.section)) for k in keywords for name, _ in placeholders(k)]
+        uses += [(name, is_followed(e.keyword, "")) for name, edits in self.edits.items() for e in edits]
+        return {name for name, _ in uses if name in inputs} - {name for name, followed in uses if followed}
 
     def _field_faults(self, inputs: Inputs) -> Iterator[Fault]:
         deck = self._completed(self._continued(self._history), inputs)

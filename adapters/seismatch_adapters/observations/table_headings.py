@@ -130,8 +130,13 @@ def _effect(heading: str, cells: set[TableCell], rows: int) -> str:
     if texts - NEUTRAL and "".join(words) in ("timezone", "tz", "utcoffset", "ampm"):
         return "may change the times: give them by the simulator's 24-hour clock"
     is_switch = texts and re.fullmatch(f"(is)?({SWITCHES})(flag)?", "".join(words))
-    is_switch = is_switch or (len(texts) > 1 and all(map(YES_OR_NO.fullmatch, texts)))
-    if is_switch or any(map(REJECTION.fullmatch, texts)) or (len(texts) > 1 and about("qc|flag")):
+    is_yes_or_no = len(texts) > 1 and all(map(YES_OR_NO.fullmatch, texts))
+    if (
+        is_switch
+        or is_yes_or_no
+        or any(map(REJECTION.fullmatch, texts))
+        or (len(texts) > 1 and about("qc|flag"))
+    ):
         return "may switch rows off: delete those rows"
     if any(map(MODE.fullmatch, texts)):
         return "may make errors relative: write such an error as 10%"

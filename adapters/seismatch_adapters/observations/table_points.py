@@ -8,6 +8,7 @@ from math import nan
 from seismatch.api import Gauge, Grid
 from seismatch_adapters.observations.rft_points import RftPoint, length_unit
 from seismatch_adapters.observations.table_cells import DecimalMark, NumberReader, as_text, is_blank
+from seismatch_adapters.observations.table_remarks import check_length_remarks
 from seismatch_adapters.observations.units import metres_per_map_unit
 from seismatch_adapters.tables import Table, TableCell
 
@@ -53,4 +54,7 @@ class PointColumns:
             if not is_blank(stated) and not re.fullmatch(LENGTHS.get(own, ""), stated):
                 unit = self._table.units[column]
                 raise ValueError(f"the column {column} is in {unit}, and the grid's is in {own}: convert it")
+        if self._grid and not is_blank(cells.get(column, "")):
+            lengths = metres_per_map_unit(self._grid), self._grid.metres_per_unit
+            check_length_remarks(self._table, set(map(length_unit, lengths)))
         return self._numbers.read(cells.get(column, ""), column)

@@ -1,7 +1,7 @@
 """Units that a table states in words: in its title, in a comment or in a footnote. They must fit the data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -110,6 +110,15 @@ def check_map_remarks(table: Table, unit: str | None, relative_errors: bool) -> 
             and not (each.unit == "%" and relative_errors)
         ):
             raise _refusal(each, f"the data set is in {unit}: correct its `unit`, or convert the data")
+
+
+def check_length_remarks(table: Table, units: Collection[str]) -> None:
+    """For a table of points in a grid whose positions and depths are in these units."""
+    for each in mentions(table):
+        if each.quantity == "length" and each.unit not in units:
+            raise _refusal(
+                each, f"the grid is in {' and '.join(sorted(units))}: convert the positions and depths"
+            )
 
 
 def stated_position_units(table: Table) -> set[str]:
