@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from seismatch.study.checking import check
 from seismatch.testing import check_prior
 from seismatch_adapters.design.prior import DesignMatrix
 from seismatch_adapters.design.table import read_design
+from toy_cases import seismic_case
 
 DATE = np.array(["2020-01-01"], "datetime64[s]")
 SHIFTS = {"base": 0.0, "high": 1.5, "low": -1.5}
@@ -145,6 +147,22 @@ def test_a_gen_kw_file_may_stay_with_its_member(tmp_path):
     assert np.array_equal(study.scalars(0)["H"], study.scalars()["H"]) and study.scalars()["H"].std() > 0.5
 
 
+@pytest.mark.parametrize(
+    ("updater", "localization"),
+    [("iterated_regression", {"use": "distance", "range": 200}), ("rlm_mac", "correlation")],
+)
+def test_a_held_column_beside_a_field(tmp_path, updater, localization):
+    case = seismic_case() | {"ensemble_size": 20, "localization": localization}
+    values = np.linspace(7.5, 8.5, 20)
+    path = written(tmp_path / "d.csv", {"N": values})
+    case["parameters"]["design"] = {"use": "design_matrix", "file": str(path), "update": False}
+    case["rock_physics"]["coordination"] = "<N>"
+    case["updater"] = {"use": updater, "max_iterations": 1}
+    study = seismatch.run(case, tmp_path / "study")
+    before, after = (each["mismatch"]["seismic"] for each in study.summary["iterations"])
+    assert after < before and np.array_equal(study.scalars()["N"], values)
+
+
 def test_a_twin_takes_a_stated_text(tmp_path):
     columns = {"A": even_sample(stats.norm, 12, 1), "CASE": np.resize(list(SHIFTS), 12)}
     twin = {"data": ["y"], "values": {"CASE": "high", "A": "1e-1"}}
@@ -227,6 +245,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("CASE", "A", r"d.csv:1: the heading 'A' of column 3 is there twice"),
         ("CASE", "MY CASE", r"d.csv:1: .* must be a name of one word"),
         ("high", '"hi\ngh"', r"d.csv:3: CASE holds a line break"),
+        (CLEAN, "CASE,A\nlow,1.5\nhigh,2\nTotal,3.5", "d.csv:4: the row 'Total' looks like no member"),
         (CLEAN, "", "no rows"),
         (CLEAN, "1,2\n3,4\n", "heading"),
     ],
@@ -235,6 +254,10 @@ def test_faults_name_their_place(tmp_path, old, new, message):
     (path := tmp_path / "d.csv").write_text(CLEAN.replace(old, new))
     with pytest.raises(InputError, match=message):
         read_design(path)
+
+
+def test_the_reader_can_be_imported_first():
+    subprocess.run([sys.executable, "-c", "import seismatch_adapters.design.table"], check=True)
 
 
 def test_a_workbook_with_defaults(tmp_path):

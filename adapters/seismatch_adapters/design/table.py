@@ -30,6 +30,7 @@ NUMBERING = ("real", "realization", "realisation")
 NUMBER = re.compile(r"[+−-]?(?=.*\d)[\d.,'’\s]+([ed][+-]?\d+)?\s*%?|[+-]?inf(inity)?", re.IGNORECASE)
 NAME = re.compile(r"[^\s,;|<>]+")
 COMMENT = re.compile(r"(#+|--+)(\s|$)")
+TOTALS = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
 LONGEST_WHOLE = 15  # Digits. A longer seed would be rounded as a number.
 Rows = list[tuple[int, list[TableCell]]]
 
@@ -156,6 +157,8 @@ def _columns(rows: Rows, origin: str) -> tuple[dict[str, list[TableCell]], list[
         for n, cells in body
         if len(cells) > len(header)
     ]
+    if TOTALS.fullmatch(label := str(body[-1][1][0])) and all(cells[0] != label for _, cells in body[:-1]):
+        faults.append(Fault(f"the row {label!r} looks like no member: remove it", f"{origin}:{body[-1][0]}"))
     columns: dict[str, list[TableCell]] = {}
     for position, name in enumerate(header):
         own = [cells[position] if position < len(cells) else "" for _, cells in body]

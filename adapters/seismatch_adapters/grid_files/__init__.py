@@ -1,7 +1,6 @@
 """Files of values on the grid, and the priors that read them or other tables of values."""
 
 from seismatch.api import FieldWriter, Prior, hookimpl
-from seismatch_adapters.design.prior import DesignMatrix
 from seismatch_adapters.grid_files.ensemble import EnsembleFiles
 from seismatch_adapters.grid_files.facies import Plurigaussian, TruncatedGaussian
 from seismatch_adapters.grid_files.first_run import FirstRun
@@ -12,6 +11,9 @@ from seismatch_adapters.grid_files.roff import write_roff
 
 @hookimpl
 def seismatch_priors() -> dict[str, type[Prior]]:
+    # It uses this package's normal scores, so importing it above would make a circle.
+    from seismatch_adapters.design.prior import DesignMatrix
+
     return {
         "gaussian_field": GaussianField,
         "ensemble": EnsembleFiles,

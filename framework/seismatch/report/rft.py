@@ -56,6 +56,6 @@ def draw_profile(
 
 
 def _downwards(low: float, high: float) -> Axis:
-    margin = max((high - low) / 20, 1.0)
-    axis = linear_axis(low - margin, high + margin)
+    margin = max((high - low) / 20, 2.0)
+    axis = linear_axis(low - margin, high + margin, whole=True)
     return replace(axis, low=axis.high, high=axis.low)

@@ -223,6 +223,8 @@ def _check_rock_physics(choice: Choice, plan: Plan) -> None:
             raise InputError(
                 f"there is no scalar parameter {name}{suggestion(name, scalars)}", setting=setting
             )
+        if space.parameters[name].texts:
+            raise InputError(f"{name} is text, and this setting needs a number", setting=setting)
     if choice.uncertain and not plan.data.seismic:
         raise InputError("its parameters can have no effect, since there are no seismic data")
     centre = choice.build(space.physical(space.filled(0.0), scalars))
