@@ -18,11 +18,11 @@ def write_deck(folder):
     return deck
 
 
-def flow_case(folder, members, seed=0):
+def facies_prior(**more_properties):
     def varying(mean, std, **more):
         return {"mean": mean, "std": std, "range": [4, 4, 0], **more}
 
-    facies = {
+    return {
         "use": "plurigaussian",
         "proportions": PROPORTIONS,
         "fields": [{"range": [6, 2.5, 1], "angle": 30}, {"range": [4, 4, 1]}],
@@ -34,9 +34,13 @@ def flow_case(folder, members, seed=0):
                 "silt": 80,
                 "sand": varying(500, 0.3, transform="ln", correlation={"PORO": 0.7}),
             },
-            "SATNUM": {"shale": 2, "silt": 2, "sand": 1},
+            **more_properties,
         },
     }
+
+
+def flow_case(folder, members, seed=0):
+    facies = facies_prior(SATNUM={"shale": 2, "silt": 2, "sand": 1})
     surveys = [{"date": f"{year}-01-01"} for year in (2020, 2021, 2023)]
     rocks = {"use": "by_region", "region": "satnum", "regions": {1: "soft_sand", 2: "stiff_sand"}}
     return {

@@ -5,10 +5,10 @@ from scipy import stats
 from seismatch.api import random_field
 from seismatch_plugins.maths.regression import conjugate_gradients
 from seismatch_plugins.maths.regression.constants import Constants
+from seismatch_plugins.maths.regression.features import Features
 from seismatch_plugins.maths.regression.marginal import Marginal
 from seismatch_plugins.maths.regression.neighbourhoods import NOWHERE, Neighbourhoods
 from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge, weighted_mean
-from seismatch_plugins.maths.regression.scalars import Features
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows, fitted_windows
 
@@ -110,7 +110,7 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
     data = effects @ rng.standard_normal(12) + rng.standard_normal(40)
     prior = np.array([[1, 0.6], [0.6, 1]])
     g = np.tile(-data @ effects, (members, 1))
-    marginal = Marginal(effects.T @ effects, g, Features.of(np.exp, 2), np.linalg.inv(prior))
+    marginal = Marginal(effects.T @ effects, g, Features.of(np.exp, 2, 0, 1.0), np.linalg.inv(prior))
     u, size = marginal.sample(rng.standard_normal((members, 2)), rng)
     kept = np.r_[:2, 4:12]
     precision = np.eye(10) / size**2
@@ -129,13 +129,16 @@ def test_the_size_of_the_weights_is_found(true):
     effects = 3 * rng.standard_normal((200, 30))
     data = effects @ (true * rng.standard_normal(30)) + rng.standard_normal(200)
     marginal = Marginal(
-        effects.T @ effects, np.tile(-data @ effects, (5, 1)), Features(np.zeros((0, 2))), np.zeros((0, 0))
+        effects.T @ effects,
+        np.tile(-data @ effects, (5, 1)),
+        Features.of(np.exp, 0, 0, 1.0),
+        np.zeros((0, 0)),
     )
     assert marginal.sample(np.zeros((5, 0)), rng)[1] == pytest.approx(true, rel=0.3, abs=0.03)
 
 
 def test_a_bounded_scalar_gets_its_truncated_posterior():
-    features, rng = Features.of(stats.norm.cdf, 1), np.random.default_rng(8)
+    features, rng = Features.of(stats.norm.cdf, 1, 0, 1.0), np.random.default_rng(8)
     # A uniform value, which is 0.5 + feature / √12, observed as 0.98 ± 0.05.
     effect = np.array([0, 1 / np.sqrt(12) / 0.05])
     marginal = Marginal(

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+import seismatch
 from benchmarks.accuracy import linear, scalars, waterflood
+from seismatch.testing.toys import SweepSurveys, survey_case
 
 THREE_STEPS = {"updater.max_iterations": 3}
 
@@ -20,17 +22,17 @@ def test_a_linear_field_gets_its_exact_posterior(tmp_path, kinds, strength, plac
     assert found["move of the unseen field"][0] < 0.15
 
 
-@pytest.mark.parametrize("problem", ["near a bound", "decline"])
+@pytest.mark.parametrize("problem", ["near a bound", "decline", "sealing fault", "cubic", "breakthrough"])
 def test_scalars_match_importance_sampling(tmp_path, problem):
-    found = scalars.scores(tmp_path, problem, 201, {})
-    assert found["miss of the mean"][0] < 0.3
+    found = scalars.scores(tmp_path, problem, 201, THREE_STEPS)
+    assert found["miss of the mean"][0] < 0.2
     assert 0.8 < found["spread"][0] < 1.25
 
 
-def test_a_scalar_whose_effect_saturates_is_within_the_stated_limit(tmp_path):
-    found = scalars.scores(tmp_path, "sealing fault", 201, {})
-    assert found["miss of the mean"][0] < 0.5
-    assert 0.7 < found["spread"][0] < 1.5
+def test_facies_that_the_surveys_show_are_found_and_not_too_surely(tmp_path):
+    found = waterflood.facies_scores(tmp_path, 30, 201, {"updater.max_iterations": 2})
+    assert found["true facies"][0] > 0.9
+    assert abs(found["agreement of members"][0] - found["true facies"][0]) < 0.03
 
 
 def test_rough_fields_are_found_in_400_runs(tmp_path):
@@ -51,3 +53,13 @@ def test_very_exact_data_are_solved_for(tmp_path, monkeypatch, error):
         tmp_path, ["survey"], "exact", "exponential" if error < 1e-4 else "gaussian", 1, settings, side=16
     )
     assert found["fall in error"][0] > 0.99 * found["exact fall"][0]
+
+
+def test_surveys_that_are_used_as_differences_are_scored_as_differences(tmp_path):
+    case = survey_case() | {"residual": "none", "updater": {"max_iterations": 3}}
+    case["observations"] = {"seismic": SweepSurveys(differences=True)}
+    study = seismatch.run(case, tmp_path, report=False)
+    data = study.survey_data("seismic")
+    assert np.mean((data.mean - data.observed) ** 2 / data.error**2) > 20
+    assert study.summary["iterations"][-1]["mismatch"]["seismic"] == pytest.approx(1, abs=0.25)
+    assert data.match.mismatch == pytest.approx(study.summary["iterations"][-1]["mismatch"]["seismic"])

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
 from seismatch.api import Array, Arrays, InputError, Parameter
 from seismatch_adapters.grid_files.normal_scores import NormalScores
-from seismatch_adapters.grid_files.stored_facies import facies_in, merged, within_facies
+from seismatch_adapters.grid_files.stored_facies import FaciesRanges, facies_in, merged
 
 
 @dataclass(eq=False, kw_only=True)
@@ -41,12 +42,20 @@ class StoredField(Parameter):
 
     def reconciled(self, physical: Array, followed: Arrays) -> Array:
         agreed = physical.copy()
+        for name, theirs, own, ranges in self._ranges:
+            agreed[own] = ranges.within(agreed[own], followed[name][theirs].astype(int))
+        return agreed
+
+    @cached_property
+    def _ranges(self) -> list[tuple[str, Array, Array, FaciesRanges]]:
+        """For each field of facies, also the places of the shared cells in that field and in this one."""
+        found = []
         for facies in self.facies:
             _, theirs, own = np.intersect1d(facies.cells, self.cells, True, return_indices=True)
             common = min(len(facies.numbers), len(self.numbers))
-            allowed = facies.table.values[:common, theirs] == followed[facies.name][theirs]
-            agreed[own] = within_facies(agreed[own], self.table.values[:common, own], allowed)
-        return agreed
+            ranges = FaciesRanges(self.table.values[:common, own], facies.table.values[:common, theirs])
+            found.append((facies.name, theirs, own, ranges))
+        return found
 
 
 @dataclass(eq=False, kw_only=True)

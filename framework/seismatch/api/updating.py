@@ -32,6 +32,16 @@ class GaussianPrior(Protocol):
     def physical_scalars(self, gaussian: Array) -> Array:
         """The physical values of the group of scalars at these Gaussian ones, both (n, scalars)."""
 
+    @property
+    def has_facies(self) -> bool:
+        """Whether a parameter is a field of facies, so that the simulator's fields jump."""
+
+    def physical_fields(self, gaussian: Arrays) -> dict[str, Array]:
+        """The simulator's fields at these values of every group that is a field, with the scalars at 0.
+
+        Each is (n, active cells), as a logarithm if it is `logarithmic`, and 0 where no parameter sets it.
+        """
+
 
 class Problem(Protocol):
     """What an updater may ask of the study."""

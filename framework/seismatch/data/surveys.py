@@ -105,6 +105,25 @@ class ReducedSurveys:
             for each, target in zip(self.blocks, self._targets, strict=True)
         ]
 
+    def levelled(self, predicted: Sequence[Array]) -> list[Array]:
+        """The predictions less their static misfit, by which a set that is used as differences is scored.
+
+        Taking out a mean changes the noise of what is left, so that is scaled back to each survey's error.
+        """
+        surveys, withheld = self.source.data.surveys, np.array(self.source.withheld)[:, None]
+        absolute = np.array([survey.base is None for survey in surveys])[:, None]
+        precisions, misfits = (
+            np.nan_to_num(np.power(self.errors, -2.0)),
+            np.subtract(predicted, self.observed),
+        )
+        total = np.sum(precisions * (absolute & ~withheld), axis=0)
+        shares = np.divide(precisions, total, out=np.zeros_like(precisions), where=total > 0)
+        static = np.sum(shares * misfits * (absolute & ~withheld), axis=0)
+        noise = np.sqrt(np.maximum(1 + np.where(withheld, shares, -shares), 1e-6))
+        return list(
+            np.where(absolute, self.observed + (misfits - static) / noise, predicted).astype(np.float32)
+        )
+
     @cached_property
     def locations(self) -> list[Locations]:
         """Per block, of its coefficients."""

@@ -26,6 +26,8 @@ class Prediction:
     series: dict[str, Array] = field(default_factory=dict)
     surveys: dict[str, list[Array]] = field(default_factory=dict)
     """With the correction."""
+    levelled: dict[str, list[Array]] = field(default_factory=dict)
+    """For the sets that are used as differences, `ReducedSurveys.levelled`."""
     corrections: dict[str, list[Array]] = field(default_factory=dict)
     samples: dict[str, dict[str, Array]] = field(default_factory=dict)
     """By attribute, the residual's inputs and its `correction` at a fixed sample of points, in SI units."""
@@ -88,6 +90,8 @@ class ForwardChain:
             with self.blaming("reduction"):
                 misfit += each.misfit(predicted)
             prediction.surveys[each.name] = [values.astype(np.float32) for values in predicted]
+            if each.source.differences:
+                prediction.levelled[each.name] = each.levelled(predicted)
         row = np.concatenate(misfit)
         if not (np.abs(row) < LARGEST_MISFIT).all():
             raise SimulationError("a response is NaN, or absurdly far from its datum")

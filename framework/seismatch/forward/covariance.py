@@ -8,8 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from seismatch.api import Array, Arrays, Covariance, Member
-from seismatch.forward.parameters import ParameterSpace
+from seismatch.forward.parameters import ParameterSpace, member_rows
 from seismatch.store.study import SCALARS
+
+SMALLEST = 1e-4  # Stands for a permeability or a multiplier of 0, which has no logarithm.
 
 
 class JointPrior:
@@ -43,6 +45,25 @@ class JointPrior:
 
     def physical_scalars(self, gaussian: Array) -> Array:
         return np.hstack([each.physical(gaussian[:, [i]]) for i, each in enumerate(self._space.scalars)])
+
+    @property
+    def has_facies(self) -> bool:
+        return any(parameter.facies_names for parameter in self._space.parameters.values())
+
+    def physical_fields(self, gaussian: Arrays) -> dict[str, Array]:
+        space, count = self._space, len(next(iter(gaussian.values())))
+        fields = {name: each for name, each in space.parameters.items() if each.cells is not None}
+        names = [name for name, each in fields.items() if each.simulated]
+        found: dict[str, Array] = {}
+        for row, member in enumerate(member_rows(gaussian, count)):
+            physical = space.physical(space.filled(0.0) | member, names)
+            for name in (name for name in names if fields[name].logarithmic):
+                physical[name] = np.log(np.maximum(physical[name], SMALLEST))
+            for target, values in space.inputs(physical).items():
+                if target not in found:
+                    found[target] = np.empty((count, np.size(values)), np.float32)
+                found[target][row] = np.nan_to_num(values)
+        return found
 
 
 def _known_parts(space: ParameterSpace) -> dict[str, Covariance]:

@@ -83,6 +83,9 @@ class SurveyData:
     variance: Array
     correction: Array | None = None
     correction_variance: Array | None = None
+    levelled: Array | None = None
+    """If the surveys are used as differences, `mean` without its static misfit. The scores then go by it."""
+    levelled_variance: Array | None = None
     levels: Array | None = None
     """If the points are samples of traces, each one's time or depth, in `axis_unit`."""
     axis_unit: str = ""
@@ -96,9 +99,9 @@ class SurveyData:
     def match(self) -> Match:
         known = np.isfinite(self.observed)
         withheld = np.broadcast_to(np.array(self.withheld)[:, None], known.shape)
-        return Match(
-            self.observed, self.error, withheld, np.zeros_like(known), self.mean, self.variance
-        ).only(known)
+        mean = self.mean if self.levelled is None else self.levelled
+        variance = self.variance if self.levelled_variance is None else self.levelled_variance
+        return Match(self.observed, self.error, withheld, np.zeros_like(known), mean, variance).only(known)
 
     def box(self, values: Array) -> Array:
         """From (..., points) to (..., layer, j, i)."""

@@ -190,7 +190,8 @@ class Study:
     def survey_data(self, name: str, iteration: int = -1) -> SurveyData:
         """As `surveys`, in plain arrays."""
         about, arrays, stored = self._entry("surveys", name), self._data[0], f"surveys/{name}/"
-        found: dict[str, Any] = arrays | self._arrays(iteration, *(stored + part for part in PREDICTED))
+        wanted = (stored + part for part in (*PREDICTED, "levelled", "levelled_variance"))
+        found: dict[str, Any] = arrays | self._arrays(iteration, *wanted)
         parts = about | {key.removeprefix(stored): found[key] for key in found if key.startswith(stored)}
         parts |= {"observed": parts["values"], "error": parts["errors"]}
         return SurveyData(

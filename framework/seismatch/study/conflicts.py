@@ -8,6 +8,7 @@ import numpy as np
 from seismatch.api import Array, Arrays, StudyError, format_time
 from seismatch.data.sets import SeriesSet, label_of
 from seismatch.data.surveys import ReducedSurveys
+from seismatch.study.statistics import scored_moments
 
 CONFLICT = 3.0  # Times the sum of the ensemble's standard deviation and the error.
 WRONG_SIGN = -0.3
@@ -64,7 +65,7 @@ def survey_flags(surveys: ReducedSurveys, prior: Arrays) -> Iterator[Flag]:
     """`prior` holds the arrays of the prior's record."""
     name = surveys.name
     for index, (survey, mask) in enumerate(zip(surveys.source.data.surveys, surveys.masks, strict=True)):
-        mean, variance = (prior[f"surveys/{name}/{part}"][index, mask] for part in ("mean", "variance"))
+        mean, variance = (part[index, mask] for part in scored_moments(surveys, prior))
         corrections = prior.get(f"surveys/{name}/correction")
         simulated = mean - (0 if corrections is None else corrections[index, mask])
         observed, flag = surveys.observed[index][mask], {"data": name, "what": f"survey {label_of(survey)}"}

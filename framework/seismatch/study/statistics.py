@@ -23,6 +23,9 @@ def prediction_arrays(predictions: Sequence[Prediction]) -> dict[str, Array]:
     for name in first.surveys:
         moments = _moments([each.surveys[name] for each in predictions])
         arrays[f"surveys/{name}/mean"], arrays[f"surveys/{name}/variance"] = moments
+    for name in first.levelled:
+        moments = _moments([each.levelled[name] for each in predictions])
+        arrays[f"surveys/{name}/levelled"], arrays[f"surveys/{name}/levelled_variance"] = moments
     for name in first.corrections:
         moments = _moments([each.corrections[name] for each in predictions])
         arrays[f"surveys/{name}/correction"], arrays[f"surveys/{name}/correction_variance"] = moments
@@ -54,11 +57,16 @@ def mismatches(
         add(each.name, np.where(set_aside[each.name], np.nan, squares.mean(axis=0)), each.withheld)
     for surveys in seismic:
         name = surveys.source.name
-        squares = (arrays[f"surveys/{name}/mean"] - surveys.observed) ** 2 + arrays[
-            f"surveys/{name}/variance"
-        ]
+        mean, variance = scored_moments(surveys, arrays)
+        squares = (mean - surveys.observed) ** 2 + variance
         add(name, squares / np.square(surveys.errors), np.array(surveys.source.withheld))
     return scores
+
+
+def scored_moments(surveys: ReducedSurveys, arrays: Arrays) -> tuple[Array, Array]:
+    """The predictions' mean and variance, without the static part where the update does not see it."""
+    parts = ("levelled", "levelled_variance") if surveys.source.differences else ("mean", "variance")
+    return arrays[f"surveys/{surveys.name}/{parts[0]}"], arrays[f"surveys/{surveys.name}/{parts[1]}"]
 
 
 def spreads(ensemble: Arrays) -> dict[str, float]:

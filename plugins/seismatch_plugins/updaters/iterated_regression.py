@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import AliasChoices, Field, PositiveInt
 
 from seismatch.api import Array, Arrays, Ensemble, Problem, State, Step, Updater
@@ -67,7 +68,7 @@ class IteratedRegression(Updater):
         """The new members' groups and the next state, or why there are none."""
         threads = self.threads or usable_threads()
         with serial_blas():
-            unknowns = Unknowns(problem, dtype)
+            unknowns = Unknowns(problem, self.constants, dtype)
             if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
                 return NO_RESPONSE
             members, error_size = self._posterior(problem, ensemble, unknowns, G, done)
@@ -127,7 +128,8 @@ class IteratedRegression(Updater):
 
         # The effects Γ of the sampled unknowns u are further right-hand sides, as few as their rank.
         effects, axes = G.factored(sampled, basis)
-        Sigma = InnovationCovariance(G, unknowns.covariance_product, predicted, self.constants)
+        C, jumps = unknowns.linearized(draws)
+        Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants)
         weights, solved = np.hsplit(
             Sigma.solve(np.hstack([innovations, effects], dtype=unknowns.dtype)), [members]
         )
@@ -147,4 +149,31 @@ class IteratedRegression(Updater):
             u, error_size = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
             draws[sampled] = basis @ u.T
             weights = weights - solved @ (axes @ (u.T - origin)).astype(unknowns.dtype)
-        return draws + unknowns.covariance_product(G.adjoint(weights)), error_size
+        if unknowns.facies:
+            rng = np.random.default_rng(noise[0, 1:2].view(np.uint32))
+            return self._in_rounds(unknowns, G, draws, mean, predicted, rng), error_size
+        return draws + C(G.adjoint(weights)), error_size
+
+    def _in_rounds(
+        self,
+        unknowns: Unknowns,
+        G: Sensitivities,
+        members: Array,
+        mean: Array,
+        predicted: Array,
+        rng: Generator,
+    ) -> Array:
+        """ES-MDA on the regressed model, which runs nothing. Each round finds the members' facies anew.
+
+        Each round doubles the share β of the data that has been used. The gain of ES-MDA is then half of that
+        from the prior with the errors' covariance over β, so C serves throughout.
+        """
+        betas = 0.5 ** np.arange(self.constants.facies_rounds)[::-1]
+        for beta, added in zip(betas.tolist(), np.diff(betas, prepend=0).tolist(), strict=True):
+            C, jumps = unknowns.linearized(members)
+            errors = centred(rng.standard_normal(predicted.shape)) - rng.permutation(G.residuals, axis=1)
+            innovations = errors / added**0.5 - G.mean - G.forward(members - mean)
+            Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants, beta)
+            moves = C(G.adjoint(Sigma.solve(innovations.astype(unknowns.dtype))))
+            members = unknowns.vectors(unknowns.groups(members + added / beta * moves))
+        return members

@@ -1,51 +1,68 @@
 """An ensemble's groups as the one long vector that the regression smoother works on, and their prior.
 
-The vector holds the fields, the scalars, the physical values of the scalars, and last θ.
+The vector holds the regressors, which are the fields and the features of the scalars, and last θ. With
+facies, the simulator's fields are the regressors, and the Gaussian fields stand after them.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from seismatch.api import Array, Arrays, Ensemble, Problem
-from seismatch_plugins.maths.regression.scalars import Features
+from seismatch_plugins.maths.regression.constants import Constants
+from seismatch_plugins.maths.regression.features import Features
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
+from seismatch_plugins.updaters.facies_inputs import FaciesInputs
 
 PROBES = 2  # Of each member.
 PROBE_SIZE = 0.1  # In prior standard deviations.
-PHYSICAL = "(physical scalars)"
+FEATURES = ("(physical scalars)", "(waves along scalars)", "(waves across scalars)")
+INPUT = "(input) "
 
 
 class Unknowns:
     """Arrays of vectors have the shape (unknowns, n)."""
 
-    def __init__(self, problem: Problem, dtype: type) -> None:
+    def __init__(self, problem: Problem, constants: Constants, dtype: type) -> None:
         self._problem, prior, self._gaussian = problem, problem.prior, problem.gaussian_prior
         geometry, sizes = prior.geometry, {name: group.shape[1] for name, group in prior.parameters.items()}
-        self.cells = (
-            {n: geometry.grid.ijk[c] for n, c in geometry.cells.items()} if geometry and geometry.grid else {}
+        self._fields = dict(geometry.cells) if geometry and geometry.grid else {}
+        self._ijk = geometry.grid.ijk if geometry and geometry.grid else np.zeros((0, 3), int)
+        self.dtype = np.dtype(dtype if self._fields else float)
+        self.facies = (
+            FaciesInputs(problem, self._fields) if self._fields and self._gaussian.has_facies else None
         )
-        """Each field's i, j and k."""
-        self.dtype = np.dtype(dtype if self.cells else float)
+        cells = (
+            {INPUT + name: each for name, each in self.facies.cells.items()} if self.facies else self._fields
+        )
+        self.cells = {name: self._ijk[each] for name, each in cells.items()}
+        """The i, j and k of each field that is regressed on."""
+        sizes |= {name: len(each) for name, each in cells.items()}
+
         self.scalars, self.scalar_precision = self._independent_scalars()
         """The group that is sampled and not solved for, if there is one, and its prior's inverse."""
-        self.features = Features(np.zeros((0, 2)))
-        if self.scalars:
-            self.features = Features.of(self._gaussian.physical_scalars, sizes[self.scalars])
-            sizes[PHYSICAL] = sizes[self.scalars]
+        self.features = Features.of(
+            self._gaussian.physical_scalars,
+            len(self.scalar_precision),
+            constants.waves,
+            constants.wave_length,
+        )
+        self._features = (
+            dict(zip([self.scalars, *FEATURES], self.features.blocks, strict=True)) if self.scalars else {}
+        )
+        sizes |= self._features
+
         self.theta = [name for name in sizes if name in problem.theta]
-        self.regressed = [*self.cells, *(n for n in sizes if n not in self.cells and n not in self.theta)]
+        self.regressed = [*cells, *(n for n in sizes if n not in {*cells, *self._fields, *self.theta})]
         """The blocks whose sensitivities are regressed. Those of θ are probed."""
-        names = self.regressed + self.theta
+        names = [*self.regressed, *(name for name in self._fields if name not in cells), *self.theta]
         ends = pairwise(accumulate((sizes[name] for name in names), initial=0))
         self.spans = {name: slice(*end) for name, end in zip(names, ends, strict=True)}
         # θ comes in the residual's own units.
         self._units = {name: _mean_and_spread(prior.parameters[name]) for name in problem.theta}
         self._scalable = problem.scalable - problem.held
-        self.sampled = np.r_[
-            self.rows([self.scalars, PHYSICAL] if self.scalars else []), self.rows(self._scalable)
-        ]
+        self.sampled = np.r_[self.rows(self._features), self.rows(self._scalable)]
         """The rows that are sampled from their `Marginal`. The rest is solved for, given them."""
         self._estimated = self._sample_covariances()
 
@@ -55,7 +72,12 @@ class Unknowns:
     def vectors(self, parameters: Arrays) -> Array:
         groups = {name: self._standardized(name, values) for name, values in parameters.items()}
         if self.scalars:
-            groups[PHYSICAL] = self.features.at(parameters[self.scalars])[0]
+            blocks = np.hsplit(
+                self.features.at(parameters[self.scalars]), np.cumsum(self.features.blocks[:-1])
+            )
+            groups |= zip(self._features, blocks, strict=True)
+        if self.facies:
+            groups |= {INPUT + name: values for name, values in self.facies.at(parameters).items()}
         return np.vstack([groups[name].T for name in self.spans], dtype=self.dtype)
 
     def groups(self, vectors: Array) -> dict[str, Array]:
@@ -75,7 +97,9 @@ class Unknowns:
         """From the unknowns of `Marginal`, whose weights are whitened, to the `sampled` rows."""
         from scipy.linalg import block_diag
 
-        prior = self.vectors(self._problem.prior.parameters)[self.rows(self._scalable)].astype(float)
+        groups = self._problem.prior.parameters
+        scalable = [self._standardized(name, groups[name]).T for name in self.theta if name in self._scalable]
+        prior = np.vstack([np.zeros((0, len(self._problem.prior.members))), *scalable])
         U, s, _ = np.linalg.svd(prior / np.sqrt(prior.shape[1] - 1), full_matrices=False)
         return block_diag(np.eye(len(self.sampled) - len(prior)), (U * s)[:, s > 1e-5 * s.max(initial=0)])
 
@@ -88,6 +112,23 @@ class Unknowns:
         for rows, covariance in self._estimated:
             result[rows] = covariance.product(vectors[rows])
         return result
+
+    def linearized(self, members: Array) -> tuple[Callable[[Array], Array], Array | None]:
+        """With facies, x = B z + e over these members: the product with the covariance of (B z, z), and e."""
+        if not self.facies:
+            return self.covariance_product, None
+        x, z, jumps = self.rows(self.cells), self.rows(self._fields), np.zeros_like(members)
+        B = self.facies.slopes(members[x], members[z])
+        jumps[x] = members[x] - B @ members[z]
+
+        def product(vectors: Array) -> Array:
+            vectors = vectors.copy()
+            vectors[z] += B.T @ vectors[x]
+            result = self.covariance_product(vectors)
+            result[x] = B @ result[z]
+            return result
+
+        return product, jumps
 
     def theta_sensitivities(self, ensemble: Ensemble, draw: int) -> Array:
         """The members' mean sensitivity to θ, (θ, data), from small moves along the prior's anomalies."""
@@ -111,14 +152,28 @@ class Unknowns:
 
     def taper(self, block: int, parameters: Array, data: Array) -> Array:
         name = self.regressed[block]
-        return self._problem.taper.matrix(str(self.scalars) if name == PHYSICAL else name, parameters, data)
+        matrix = self._problem.taper.matrix
+        if name in self._problem.prior.parameters:
+            return matrix(name, parameters, data)
+        if name in FEATURES:
+            largest = matrix(str(self.scalars), np.arange(len(self.scalar_precision)), data)
+            return largest if name == FEATURES[0] else np.tile(largest.max(axis=0), (len(parameters), 1))
+        assert self.facies
+        cells, largest = (
+            self.facies.cells[name.removeprefix(INPUT)][parameters],
+            np.zeros((len(parameters), len(data))),
+        )
+        for field, own in self._fields.items():
+            if (shared := np.intersect1d(cells, own, True, return_indices=True))[0].size:
+                largest[shared[1]] = np.maximum(largest[shared[1]], matrix(field, shared[2], data))
+        return largest
 
     def _standardized(self, name: str, values: Array) -> Array:
         return (values - self._units[name][0]) / self._units[name][1] if name in self._units else values
 
     def _independent_scalars(self) -> tuple[str | None, Array]:
         parameters = self._problem.prior.parameters
-        for name in self._gaussian.groups - self.cells.keys():
+        for name in self._gaussian.groups - self._fields.keys():
             count = parameters[name].shape[1]
             units = {
                 each: np.zeros((count, parameters[each].shape[1]), np.float32)
@@ -131,20 +186,20 @@ class Unknowns:
 
     def _sample_covariances(self) -> list[tuple[Array, TaperedCovariance]]:
         """One for all imported fields together, tapered by distance, and one for what has no place."""
-        unknown = [
-            n
-            for n in self.spans
-            if n not in {*self._gaussian.groups, *self._problem.held, *self._scalable, PHYSICAL}
-        ]
+        known = {*self._gaussian.groups, *self._problem.held, *self._scalable}
+        unknown = [name for name in self.spans if name in self._problem.prior.parameters.keys() - known]
         found = []
-        for names in ([n for n in unknown if n in self.cells], [n for n in unknown if n not in self.cells]):
+        for names in (
+            [n for n in unknown if n in self._fields],
+            [n for n in unknown if n not in self._fields],
+        ):
             if not names:
                 continue
             values = np.vstack([self._standardized(n, self._problem.prior.parameters[n]).T for n in names])
             anomalies = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(values.shape[1] - 1)
             anomalies = np.ascontiguousarray(anomalies, self.dtype)
-            if names[0] in self.cells:
-                ijk = np.vstack([self.cells[name] for name in names])
+            if names[0] in self._fields:
+                ijk = np.vstack([self._ijk[self._fields[name]] for name in names])
                 windows = fitted_windows(anomalies, ijk, np.random.default_rng(0))
             else:
                 windows = [(np.arange(len(values)), np.ones(len(values)))]

@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import linear, scalars, waterflood
-from benchmarks.accuracy.peers import ABLATIONS, settings_of
+from benchmarks.accuracy.peers import ABLATIONS, ROUNDS, WAVES, settings_of
 from seismatch.store.files import write_json
 
 METHODS = ("default", "rlm_mac", "AdaptiveESMDA")
@@ -41,6 +41,8 @@ def rows_of(part, seeds):
         "channels": product(["channels"], ("100", "30"), METHODS),
         "scalars": product(["scalars"], scalars.PROBLEMS, METHODS),
         "ablations": product(["five_spot"], ["exponential"], ["default", *ABLATIONS]),
+        "waves": product(["scalars"], ("sealing fault", "cubic"), ["default", *WAVES]),
+        "rounds": product(["facies"], ["40"], ["default", *ROUNDS]),
     }[part]
     return [(row, range(seeds[0], seeds[0] + TRUTHS) if part == "volumes" else seeds) for row in rows]
 
@@ -56,6 +58,8 @@ def measured(out, row, seed):
                 found = waterflood.scores(folder, setting, seed, settings_of(method))
             elif problem == "channels":
                 found = waterflood.channel_scores(folder, int(setting), seed, settings_of(method))
+            elif problem == "facies":
+                found = waterflood.facies_scores(folder, int(setting), seed, settings_of(method))
             elif problem == "scalars":
                 found = scalars.scores(folder, setting, seed, settings_of(method))
             else:
@@ -80,7 +84,17 @@ def line(row, results):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parts = ["five_spot", "wavelets", "volumes", "linear", "channels", "scalars", "ablations"]
+    parts = [
+        "five_spot",
+        "wavelets",
+        "volumes",
+        "linear",
+        "channels",
+        "scalars",
+        "ablations",
+        "waves",
+        "rounds",
+    ]
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--out", type=Path, default=Path("studies/accuracy"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())

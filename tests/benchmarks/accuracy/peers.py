@@ -53,7 +53,7 @@ def settings_of(method):
         return {"updater": {"use": "rlm_mac", "max_iterations": STEPS}, "reduction": "wavelet"}
     if method == "AdaptiveESMDA":
         return {"updater": AdaptiveEsmda(), "reduction": "wavelet"}
-    return {"updater": ablated(**ABLATIONS[method])}
+    return {"updater": ablated(**(ABLATIONS | WAVES | ROUNDS)[method])}
 
 
 ABLATIONS = {
@@ -70,4 +70,15 @@ ABLATIONS = {
     "near width 1": {"near_width": 1.0},
     "one far envelope": {"far_widths": (np.inf,)},
     "least variance 0.3": {"least_variance": 0.3},
+}
+WAVES = {
+    "no waves": {"waves": 0},
+    "8 waves": {"waves": 8},
+    "waves half as long": {"wave_length": 0.5},
+    "waves twice as long": {"wave_length": 2.0},
+}
+ROUNDS = {
+    "1 round": {"facies_rounds": 1},
+    "6 rounds": {"facies_rounds": 6},
+    "18 rounds": {"facies_rounds": 18},
 }

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 import seismatch
+from facies_twin import facies_prior
 from seismatch.api import random_field
 from seismatch_plugins.rock_physics import SoftSand
 from support import ROOT, script
@@ -120,4 +121,17 @@ def channel_scores(folder, members, seed, settings):
     return {
         "error over the prior's": [float(after / before)],
         "coverage": [np.mean((low <= true) & (true <= high))],
+    }
+
+
+def facies_scores(folder, members, seed, settings):
+    """Three facies, which the surveys all but show. Members should match the truth as often as each other."""
+    overrides = {"seed": seed, "ensemble_size": members, "parameters": {"FACIES": facies_prior()}}
+    overrides |= {"residual": "none", "observations.seismic.error": 150_000}
+    study = seismatch.run(CASE, folder, overrides=overrides | settings, report=False)
+    facies, truth = study.field("FACIES"), study.truth("FACIES")
+    return {
+        "true facies": [float(np.mean(facies == truth))],
+        "agreement of members": [float(np.mean(facies[1:] == facies[:-1]))],
+        "mismatch": list(study.summary["iterations"][-1]["mismatch"].values()),
     }

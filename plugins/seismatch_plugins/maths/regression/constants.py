@@ -23,5 +23,11 @@ class Constants:
     """In cells, the spacings of the windows that taper that covariance."""
     least_variance: float = 0.01
     """Combinations of data that vary less than this over the members, in units of the noise, are left out."""
+    waves: int = 32
+    """The number of wave features along single scalars, and of those across several."""
+    wave_length: float = 1.0
+    """In prior standard deviations, the typical length of the bends that they follow."""
+    facies_rounds: int = 12
+    """The rounds in which members with facies are moved towards the regressed model's fit."""
     least_relaxation: float = 0.25
     """The smallest share of the mean's move that is taken, when the steps swing to and fro."""

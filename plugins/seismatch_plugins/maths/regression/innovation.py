@@ -1,4 +1,9 @@
-"""The covariance of the innovations, Σ = Gᵀ C G + I + κ T ∘ cov(r), which is applied and never formed."""
+"""The covariance of the innovations, which is applied and never formed:
+
+    Σ = Gᵀ C G + (I + κ T ∘ cov(r)) / β + T ∘ cov(Gᵀ e)
+
+Without facies, β is 1 and there is no e.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,16 +32,25 @@ class InnovationCovariance:
         self,
         G: Sensitivities,
         prior_product: Callable[[Array], Array],
+        jumps: Array | None,
         predicted: Array,
         constants: Constants,
+        beta: float = 1.0,
     ) -> None:
-        """`prior_product` multiplies by C. `predicted` holds Gᵀ p for some draws p from the prior."""
+        """`prior_product` multiplies by C, and `jumps` holds e. `predicted` holds Gᵀ p for prior draws p."""
         self._G, self._prior_product = G, prior_product
         tiles: dict[tuple[int, int, int], list[slice]] = {}
         for fit, span in zip(G.fits, G.spans, strict=True):
             tiles.setdefault(fit.neighbourhood.tile, []).append(span)
         self._tiles = [np.r_[tuple(spans)] for spans in tiles.values()]
-        residuals = G.residuals * (constants.unexplained / (G.residuals.shape[1] - 1)) ** 0.5
+        members = G.residuals.shape[1]
+        residuals = G.residuals * (constants.unexplained / beta / (members - 1)) ** 0.5
+        self._noise = 1 / beta + RESOLUTION**2 * predicted.var(axis=1, keepdims=True)
+        self._variances = self._noise + G.residuals.var(axis=1, keepdims=True) / beta
+        if jumps is not None:
+            effects = centred(G.forward(jumps))
+            residuals = np.hstack([residuals, effects / (members - 1) ** 0.5])
+            self._variances += effects.var(axis=1, keepdims=True)
 
         # T is an even mixture of the tiles and of the windows at each spacing.
         share = 1 / (1 + len(constants.windows))
@@ -48,8 +62,7 @@ class InnovationCovariance:
             windows += cosine_windows(indices, (spacing, spacing), share)
         self._unexplained = TaperedCovariance(residuals, windows)
 
-        samples = np.hstack([centred(predicted) / np.sqrt(predicted.shape[1]), residuals], dtype=float)
-        self._noise = 1 + RESOLUTION**2 * predicted.var(axis=1, keepdims=True)
+        samples = np.hstack([centred(predicted) / np.sqrt(members), residuals], dtype=float) * beta**0.5
         spectra = (np.linalg.svd(samples[rows], full_matrices=False) for rows in self._tiles)
         self._factors = [U * (s / np.hypot(1, s)) for U, s, _ in spectra]
 
@@ -58,8 +71,7 @@ class InnovationCovariance:
         return explained + self._unexplained.product(vectors) + self._noise * vectors
 
     def solve(self, sides: Array) -> Array:
-        errors = np.sqrt(self._noise + self._G.residuals.var(axis=1, keepdims=True))
-        return solve(self.product, sides, self._block_inverse, errors)
+        return solve(self.product, sides, self._block_inverse, np.sqrt(self._variances))
 
     def _block_inverse(self, vectors: Array) -> Array:
         """The inverse of Σ's diagonal blocks, as the members estimate them. It only saves time."""

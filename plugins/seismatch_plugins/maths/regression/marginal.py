@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from seismatch_plugins.maths.regression import scalars
-from seismatch_plugins.maths.regression.scalars import Features
+from seismatch_plugins.maths.regression.features import Features
 
 Array = NDArray[Any]
 
@@ -32,7 +32,7 @@ class Marginal:
 
     def sample(self, start: Array, rng: Generator) -> tuple[Array, float]:
         """Each member's u, and s. `start` holds the members' current scalars."""
-        f, xi = slice(2 * start.shape[1]), slice(2 * start.shape[1], None)
+        f, xi = slice(count := sum(self.features.blocks)), slice(count, None)
         size = self._size(start, f, xi)
         curvatures, axes = np.linalg.eigh(self.H[xi, xi])
         root = axes / np.sqrt(curvatures.clip(0) + size**-2)
@@ -41,7 +41,7 @@ class Marginal:
             gain = covariance @ self.H[xi, f]
             H, g = self.H[f, f] - self.H[f, xi] @ gain, self.g[:, f] - self.g[:, xi] @ gain
             z = scalars.sample(start, self.features, self.precision, H, g, rng)
-            sampled = np.hstack([z, self.features.at(z)[0]])
+            sampled = self.features.at(z)
         noise = rng.standard_normal((len(start), len(root)))
         weights = (noise - noise.mean(axis=0)) @ (root @ axes.T) - (
             self.g[:, xi] + sampled @ self.H[f, xi]
@@ -50,9 +50,8 @@ class Marginal:
 
     def _size(self, start: Array, f: slice, xi: slice) -> float:
         """The root of the posterior mean of s². For this, the features are taken as linear in the scalars."""
-        physical, slopes = (part.mean(axis=0) for part in self.features.at(start))
-        jacobian = np.vstack([np.eye(len(slopes)), np.diag(slopes)])
-        at_zero = np.r_[np.zeros(len(slopes)), physical - slopes * start.mean(axis=0)]
+        jacobian = self.features.mean_jacobian(start).T
+        at_zero = self.features.at(start).mean(axis=0) - jacobian @ start.mean(axis=0)
         g = self.g.mean(axis=0) + at_zero @ self.H[f]
         coupling = jacobian.T @ self.H[f, xi]
         gain = np.linalg.solve(self.precision + jacobian.T @ self.H[f, f] @ jacobian, coupling)
