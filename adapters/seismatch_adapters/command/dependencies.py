@@ -3,15 +3,41 @@
 Runs read these files in place, so the results of two models would otherwise meet in one ensemble.
 """
 
+import glob
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from seismatch.api import StudyError
+from seismatch_adapters.command.names import CASE, ITERATION, MEMBER, filled
 
 RECORD = "dependencies.json"
+
+
+def matches(pattern: str, case: Path) -> list[Path]:
+    relative = os.path.expanduser(pattern.removeprefix(f"{CASE}/"))  # noqa: PTH111
+    literal = (case / relative).exists()
+    names = [relative] if literal else glob.glob(relative, root_dir=case, recursive=True)  # noqa: PTH207
+    return sorted(file for name in names for file in _files_under(case / name))
+
+
+def read_by_step(source: str, case: Path) -> list[Path]:
+    """For any member. A folder that holds the case may hold its studies too, and is passed over."""
+    if not Path(source).is_absolute() or case.resolve().is_relative_to(Path(source).resolve()):
+        return []
+    return matches(filled(glob.escape(source), dict.fromkeys((MEMBER, ITERATION), "[0-9]*")), case)
+
+
+def _files_under(path: Path) -> Iterator[Path]:
+    """Without what running the program, or an editor, leaves beside it."""
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        for child in path.iterdir():
+            if child.name != "__pycache__" and not child.name.startswith("."):
+                yield from _files_under(child)
 
 
 def record(files: Sequence[Path], shared: Path) -> None:

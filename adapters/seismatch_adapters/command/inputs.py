@@ -3,58 +3,71 @@
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Fault, Inputs, Run, format_time
+from seismatch.api import Array, Fault, Inputs, Request, format_time
+from seismatch_adapters.command.names import PLACEHOLDER, filled
 
 PARAMETERS, FIELDS, REQUEST = "parameters.json", "fields.npz", "request.json"
-PLACEHOLDER = re.compile(r"<([^<>\n]+)>")
 NAME = re.compile(r"[^\W\d][\w.:-]*")
+Scalars = Mapping[str, float | str]
 
 
 def scalars_of(inputs: Inputs) -> dict[str, float | str]:
-    return {name: v if isinstance(v, str) else float(v) for name, v in inputs.items() if not np.ndim(v)}
+    return {
+        name: value if isinstance(value, str) else float(value)
+        for name, value in inputs.items()
+        if not np.ndim(value)
+    }
 
 
-def write_inputs(run: Run, templates: Mapping[str, Path]) -> None:
-    scalars = scalars_of(run.inputs)
-    (run.folder / PARAMETERS).write_text(json.dumps(scalars) + "\n")
-    series = {key: [format_time(time) for time in times] for key, times in run.request.series.items()}
-    states = [format_time(time) for time in run.request.state_times]
-    (run.folder / REQUEST).write_text(json.dumps({"series": series, "states": states}) + "\n")
-    if fields := {name: value for name, value in run.inputs.items() if name not in scalars}:
-        # Not np.savez, whose own argument names a field could not have.
-        with zipfile.ZipFile(run.folder / FIELDS, "w") as archive:
-            for name, field in fields.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    np.save(file, field)
-    for name, template in templates.items():
-        filled = PLACEHOLDER.sub(lambda m: str(scalars[m[1]]) if m[1] in scalars else m[0], _text(template))
-        target = run.folder / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(filled.encode(errors="surrogateescape"))
-        target.chmod(target.stat().st_mode | template.stat().st_mode & 0o111)
+def fields_of(inputs: Inputs) -> dict[str, Array]:
+    return {name: np.asarray(value) for name, value in inputs.items() if np.ndim(value)}
 
 
-def template_faults(template: Path, inputs: Inputs) -> Iterator[Fault]:
-    text, scalars = _text(template), scalars_of(inputs)
+def write_request(path: Path, request: Request) -> None:
+    series = {key: [format_time(time) for time in times] for key, times in request.series.items()}
+    states = [format_time(time) for time in request.state_times]
+    path.write_text(json.dumps({"series": series, "states": states}) + "\n")
+
+
+def write_archive(path: Path, fields: Mapping[str, Array]) -> None:
+    # Not np.savez, whose own argument names a field could not have.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, field in fields.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, field)
+
+
+def write_template(template: Path, target: Path, values: Mapping[str, str]) -> None:
+    target.write_bytes(filled(template_text(template), values).encode(errors="surrogateescape"))
+    target.chmod(target.stat().st_mode | template.stat().st_mode & 0o111)
+
+
+def placeholders(text: str) -> Iterator[tuple[int, str]]:
+    """The line and the name of each `<NAME>`."""
+    for number, line in enumerate(text.split("\n"), 1):
+        # What has a closing tag is XML.
+        names = (name for name in PLACEHOLDER.findall(line) if NAME.fullmatch(name))
+        yield from ((number, name) for name in names if f"</{name}>" not in text)
+
+
+def template_faults(template: Path, inputs: Inputs, others: Collection[str]) -> Iterator[Fault]:
+    """`others` are the names that it may hold besides the scalars."""
+    text, scalars = template_text(template), scalars_of(inputs)
     if "\0" in text:
         yield Fault("a template must be plain text; save it as UTF-8", str(template))
         return
-    for number, line in enumerate(text.split("\n"), 1):
-        for name in PLACEHOLDER.findall(line):
-            # What has a closing tag is XML.
-            if name not in scalars and NAME.fullmatch(name) and f"</{name}>" not in text:
-                known = ", ".join(scalars) or "none"
-                why = (
-                    f"is a field, and goes into {FIELDS}" if name in inputs else f"is no parameter ({known})"
-                )
-                yield Fault(f"<{name}> {why}", f"{template}:{number}")
+    for number, name in placeholders(text):
+        if name not in scalars and name not in others:
+            known = ", ".join(scalars) or "none"
+            why = f"is a field, and goes into {FIELDS}" if name in inputs else f"is no parameter ({known})"
+            yield Fault(f"<{name}> {why}", f"{template}:{number}")
 
 
-def _text(template: Path) -> str:
+def template_text(template: Path) -> str:
     """Bytes of any encoding pass through unchanged."""
     return template.read_bytes().decode(errors="surrogateescape")

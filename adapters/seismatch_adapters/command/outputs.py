@@ -54,9 +54,13 @@ def read_responses(
 
 
 def read_numbers(path: Path) -> list[float]:
-    """One number a line. A blank line among them is refused, since it might stand for a value."""
+    """One number a line, or all in one. A blank line among them is refused: it might stand for a value."""
+    lines = enumerate(_text(path).rstrip().splitlines(), 1)
+    words = [(line, text) for line, text in lines if not text.startswith("# ")]
+    if len(words) == 1:
+        words = [(words[0][0], word) for word in words[0][1].split()]
     numbers = []
-    for line, text in enumerate(_text(path).rstrip().splitlines(), 1):
+    for line, text in words:
         try:
             numbers.append(_number(text))
         except ValueError as error:

@@ -1,232 +1,319 @@
 """The `command` simulator."""
 
-import errno
-import glob
+import json
 import os
-import re
-import shutil
-import signal
-import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-import numpy as np
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import Discriminator, NonNegativeInt, Tag, model_validator
 
 from seismatch.api import (
+    Array,
     DateOrder,
     Fault,
     Grid,
     InputError,
     InputFile,
     Inputs,
-    Model,
     Request,
     Result,
     Run,
     Series,
-    Settings,
     SimulationError,
     Simulator,
 )
 from seismatch_adapters.command import dependencies
-from seismatch_adapters.command.inputs import FIELDS, PARAMETERS, REQUEST, template_faults, write_inputs
-from seismatch_adapters.command.outputs import (
-    RESPONSES,
-    STATES,
-    read_numbers,
-    read_responses,
-    read_states,
-    refuse_stale,
+from seismatch_adapters.command.ert_conventions import VARIABLES, ErtConventions, with_whole_numbers
+from seismatch_adapters.command.field_files import FieldFile
+from seismatch_adapters.command.file_steps import Delete, MakeFolder, Render, Transfer
+from seismatch_adapters.command.general_data import GeneralData
+from seismatch_adapters.command.grids import Box, read_grid_file
+from seismatch_adapters.command.inputs import (
+    FIELDS,
+    PARAMETERS,
+    REQUEST,
+    fields_of,
+    scalars_of,
+    template_faults,
+    write_archive,
+    write_request,
+    write_template,
 )
+from seismatch_adapters.command.model import CommandModel, RftModel, read_dates, read_reference
+from seismatch_adapters.command.names import (
+    FOLDER,
+    ITERATION,
+    MEMBER,
+    RUN_NAMES,
+    RunFile,
+    Word,
+    Workplace,
+    filled,
+)
+from seismatch_adapters.command.outputs import RESPONSES, STATES, read_responses, read_states, refuse_stale
+from seismatch_adapters.command.programs import EclipseRun, FlowRun, Program, Step, with_variables
+from seismatch_adapters.command.restarts import restart_states
+from seismatch_adapters.command.rft_file import rft_path, rft_series
+from seismatch_adapters.command.summary import SummaryFiles, output_base
 from seismatch_adapters.observations.table_cells import DecimalMark
 
-INTERPRETER = re.compile(r"(python|pypy|perl|ruby|julia|node|octave|Rscript|(ba|da|z|k|t?c)?sh)[\d.]*")
-SCRIPT = re.compile(r"[^=]*\.(py|sh|bash|pl|rb|jl|js|m|r|awk)", re.IGNORECASE)
-INLINE_CODE = re.compile(r"-[A-Za-z]?c|-m|-e|--eval")
-OPTIONS_WITH_VALUE = ("-W", "-X", "-o", "-t", "-p")
+ECLIPSE_RESULTS = ("UNSMRY", "FUNSMRY", "S0001", "UNRST", "FUNRST", "RFT", "FRFT")
+TRANSFERS = ("copy", "copy_if_absent", "move", "link")
+KINDS = ("program", "flow", "eclipse", *TRANSFERS, "make_folder", "delete", "render")
 
 
-def _inside_run_folder(name: str) -> str:
-    if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).parts:
-        raise ValueError(f"{name!r} must name a file inside the run's folder")
-    if str(Path(name)) in (PARAMETERS, FIELDS, REQUEST, RESPONSES, STATES):
-        raise ValueError(f"{name} already has a meaning in the run's folder")
-    return name
+def _kind(step: Any) -> str:
+    use = step.get("use", "program") if isinstance(step, dict) else getattr(step, "use", "")
+    # Faults are placed by the keys on their way, so a tag must be like none of them.
+    return "(transfer)" if use in TRANSFERS else f"({use})"
 
 
-RunFile = Annotated[str, AfterValidator(_inside_run_folder)]
-
-
-class Box(Settings):
-    shape: tuple[PositiveInt, PositiveInt, PositiveInt]
-    """Cells along i, j and k."""
-    cell_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1.0, 1.0, 1.0)
-    """In metres."""
-    top: float = 0.0
-    """Depth of the top, in metres."""
+AnyStep = Annotated[
+    Annotated[Program, Tag("(program)")]
+    | Annotated[FlowRun, Tag("(flow)")]
+    | Annotated[EclipseRun, Tag("(eclipse)")]
+    | Annotated[Transfer, Tag("(transfer)")]
+    | Annotated[MakeFolder, Tag("(make_folder)")]
+    | Annotated[Delete, Tag("(delete)")]
+    | Annotated[Render, Tag("(render)")],
+    Discriminator(
+        _kind,
+        custom_error_type="step",
+        custom_error_message=f"a step needs `run`, or one of these as `use`: {', '.join(KINDS)}",
+    ),
+]
 
 
 class Command(Simulator):
-    """Starts any program in the member's folder. It reads parameters.json and writes responses.csv."""
+    """Starts any program, or a chain of them, in the member's folder. Inputs and results are files there."""
 
     operational = frozenset({"keep_output"})
 
-    run: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(min_length=1)
+    run: list[Word] = []
     """The program and its arguments. No shell reads them. `{case}` stands for the case's folder."""
+    steps: list[AnyStep] = []
+    """In place of `run`, a chain. Its texts may also hold `<IENS>`, `<ITER>` and `<RUNPATH>`."""
+    environment: dict[str, Word] = {}
+    """Variables for all steps. In a value, `$NAME` stands for what that variable is where the run starts."""
     depends_on: list[str] = []
     """Files, folders or glob patterns, relative to the case, that shape the results. The script counts
     already, and so does a program that is named by its path, unless it is an interpreter."""
     templates: dict[RunFile, InputFile] = {}
     """Files to write into the run's folder, each from a template in which `<NAME>` becomes a scalar."""
-    general_data: dict[str, RunFile] = {}
-    """Output files of one number a line, by name. Line n, counted from 0, answers the key `name:n`."""
+    defines: dict[str, Word] = {}
+    """Further names for the templates, each with its text."""
+    fields: dict[str, FieldFile] = {}
+    """By name, the fields that get a file of their own. The others go into fields.npz."""
+    general_data: dict[str, RunFile | dict[NonNegativeInt, RunFile]] = {}
+    """Output files of one number a line, by name, or by name and report step. Line n, counted from 0,
+    answers the key `name:n`."""
+    eclipse_output: RunFile | None = None
+    """The name, without a suffix, of the Eclipse summary and restart files that a run leaves."""
+    rft_file: bool = False
+    """Take RFT data from the .RFT file among them, as ERT does. A pressure is then the cell's own."""
     date_order: DateOrder | None = None
     """How to read 01/02/2003 in responses.csv, if no other date there shows it."""
     decimal: DecimalMark | None = None
     """The decimal mark of 1,234 in responses.csv, if nothing else there shows it."""
-    grid: Box | None = None
-    """The cells, for fields (fields.npz) and seismic data (states.npz)."""
+    grid: Box | InputFile | None = None
+    """The cells, for fields and seismic data: a box, or an EGRID or GRDECL file."""
+    refcase: InputFile | None = None
+    """The SMSPEC file of an earlier run, for observations that need the start, report steps or history."""
+    report_dates: InputFile | None = None
+    """In place of `refcase`, a file with the start and then each report date, one a line."""
+    ert: ErtConventions | None = None
+    """Gives scripts that were written for ERT its parameters.json, parameters.txt and variables."""
     keep_output: bool = False
     """Keep the folder and the log of successful runs too."""
 
-    def describe(self) -> Model:
-        box = self.grid
-        return Model(Grid.regular(box.shape, box.cell_size, box.top) if box else None)
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.run) == bool(self.steps):
+            raise ValueError("give either `run` or `steps`")
+        if self.refcase and self.report_dates:
+            raise ValueError("give either `refcase` or `report_dates`")
+        if self.rft_file and not self.eclipse_output:
+            raise ValueError("`rft_file` needs `eclipse_output`")
+        if self.fields and not self.grid:
+            raise ValueError("`fields` need a `grid`")
+        for name in (
+            [] if self.ert else [*self.templates, *GeneralData(self.general_data, CommandModel()).names]
+        ):
+            if str(Path(name)) in (PARAMETERS, FIELDS, REQUEST, RESPONSES, STATES):
+                raise ValueError(f"{name} already has a meaning in the run's folder")
+        return self
+
+    def describe(self) -> CommandModel:
+        return replace(self._model)
+
+    @cached_property
+    def _model(self) -> CommandModel:
+        kind = RftModel if self.rft_file else CommandModel
+        model = kind(makes=frozenset(name for name, each in self.fields.items() if each.first_run))
+        if isinstance(self.grid, Box):
+            model.grid = Grid.regular(self.grid.shape, self.grid.cell_size, self.grid.top)
+        elif self.grid:
+            model.grid, model.corners = read_grid_file(self.grid)
+        if self.refcase:
+            model.reference = reference = read_reference(self.refcase)
+            model.start, model.report_times = reference.start, reference.report_times
+        elif self.report_dates:
+            dates = read_dates(self.report_dates)
+            model.start, model.report_times = dates[0], dates[1:]
+        return model
+
+    @property
+    def _grid(self) -> Grid:
+        assert self._model.grid is not None
+        return self._model.grid
+
+    @property
+    def _chain(self) -> list[Step]:
+        return [*self.steps] or [Program(run=self.run)]
+
+    @property
+    def _general(self) -> GeneralData:
+        return GeneralData(self.general_data, self._model)
+
+    def version(self) -> str:
+        place = self._before_runs()
+        return ", ".join(dict.fromkeys(filter(None, (step.version(place) for step in self._chain))))
 
     def files(self) -> list[Path]:
-        program = self._command()[0]
-        named = [None if INTERPRETER.fullmatch(Path(program).name) else program, self._script()]
-        own = [path for path in map(Path, filter(None, named)) if path.is_absolute() and path.is_file()]
-        declared = [path for pattern in self.depends_on for path in self._matches(pattern)]
-        return list(dict.fromkeys([*super().files(), *own, *declared]))
+        place = self._before_runs()
+        sources = [source for step in self._chain for source in step.sources(place)]
+        own = [path for source in sources for path in dependencies.read_by_step(source, place.case)]
+        declared = [path for pattern in self.depends_on for path in dependencies.matches(pattern, place.case)]
+        history = sorted(self.refcase.parent.glob(f"{self.refcase.stem}.*UNSMRY")) if self.refcase else []
+        return list(dict.fromkeys([*super().files(), *own, *declared, *history]))
 
     def check(self, inputs: Inputs, request: Request) -> None:
-        faults = [Fault(message, setting="run") for message in self._command_faults()]
-        faults += [
-            Fault(f"no file matches {pattern}", setting="depends_on")
-            for pattern in self.depends_on
-            if not self._matches(pattern)
-        ]
-        for template in self.templates.values():
-            faults += template_faults(template, inputs)
-        faults += [
-            Fault(f"{key} is observed on {len(times)} dates, but its file holds one", setting="general_data")
-            for key, times in request.series.items()
-            if self._general_source(key) and len(times) > 1
-        ]
-        if stale := set(map(Path, self.templates)) & set(map(Path, self.general_data.values())):
-            faults.append(Fault(f"{min(stale)} is both a template and an output", setting="general_data"))
-        if faults:
+        if faults := list(dict.fromkeys(self._faults(inputs, request))):
             raise InputError(faults)
+
+    def _faults(self, inputs: Inputs, request: Request) -> Iterator[Fault]:
+        place, templated = self._before_runs(), set(map(Path, self.templates))
+        for number, step in enumerate(self._chain):
+            for message in step.faults(place, None if number else templated):
+                yield Fault(message, setting=f"steps.{number}" if self.steps else "run")
+        for pattern in self.depends_on:
+            if not dependencies.matches(pattern, place.case):
+                yield Fault(f"no file matches {pattern}", setting="depends_on")
+        yield from self._template_faults(inputs)
+        for name, field in self.fields.items():
+            for message in field.faults(name, fields_of(inputs).get(name)):
+                yield Fault(message, setting=f"fields.{name}")
+        yield from (Fault(message, setting="general_data") for message in self._general.faults(request))
+        if stale := templated & set(map(Path, self._general.names)) if not self.ert else None:
+            yield Fault(f"{min(stale)} is both a template and an output", setting="general_data")
+
+    def _template_faults(self, inputs: Inputs) -> Iterator[Fault]:
+        for template in self.templates.values():
+            yield from template_faults(template, inputs, {*RUN_NAMES, *self.defines})
 
     def prepare(self, shared: Path, inputs: Inputs, request: Request) -> None:
         dependencies.record(self.files(), shared)
 
     def write_inputs(self, run: Run) -> None:
-        write_inputs(run, self.templates)
+        self._write(run, self._workplace(run, "."))
+
+    def _write(self, run: Run, place: Workplace) -> None:
+        scalars, fields = scalars_of(run.inputs), fields_of(run.inputs)
+        write_request(place.folder / REQUEST, run.request)
+        if self.ert:
+            self.ert.write_parameters(place.folder, scalars)
+            scalars = with_whole_numbers(scalars)
+        else:
+            (place.folder / PARAMETERS).write_text(json.dumps(scalars) + "\n")
+        for name in self.fields.keys() & fields.keys():
+            self.fields[name].write(place, name, fields.pop(name), self._grid)
+        if fields:
+            write_archive(place.folder / FIELDS, fields)
+        texts = {name: str(value) for name, value in scalars.items()}
+        defined = {name: place.text(filled(text, texts)) for name, text in self.defines.items()}
+        for name, template in self.templates.items():
+            write_template(template, place.target(name), {**place.names, **defined, **texts})
 
     def simulate(self, run: Run) -> Result:
         dependencies.verify(self.files(), run.shared)
-        for template in self.templates.values():
-            if fault := next(template_faults(template, run.inputs), None):
-                raise SimulationError(str(fault), retry=False)
-        self.write_inputs(run)
-        command = self._command()
-        marks = {"SEISMATCH_MEMBER": str(run.member), "SEISMATCH_ITERATION": str(run.iteration)}
-        program = Path(command[0]).name
+        if fault := next(self._template_faults(run.inputs), None):
+            raise SimulationError(str(fault), retry=False)
+        place = self._workplace(run, self.ert.runpath if self.ert else ".")
+        if self.ert:
+            self.ert.link_surroundings(run.folder, place)
+        self._write(run, place)
         # By the disk's clock, which a node's may differ from.
-        started = (run.folder / PARAMETERS).stat().st_mtime
+        started = (place.folder / REQUEST).stat().st_mtime
         try:
-            status = subprocess.call(
-                command, cwd=run.folder, env=os.environ | marks, stdin=subprocess.DEVNULL
-            )
-        except OSError as error:
-            hint = "; name its interpreter first" if error.errno == errno.ENOEXEC else ""
-            raise SimulationError(f"{program} could not be started: {error.strerror}{hint}") from None
-        dependencies.verify(self.files(), run.shared)
-        if status < 0:
-            raise SimulationError(f"{program} was killed by signal {-status} ({signal.strsignal(-status)})")
-        if status > 0:
-            raise SimulationError(f"{program} exited with status {status}")
-        for name in (RESPONSES, STATES, *self.general_data.values()):
-            refuse_stale(run.folder / name, started)
-        if not len(run.request.state_times):
-            return Result(self._series(run))
-        return Result(self._series(run), *read_states(run.folder / STATES))
+            self._execute(place)
+        finally:
+            dependencies.verify(self.files(), run.shared)
+        for path in self._outputs(place):
+            refuse_stale(path, started)
+        lacking = sorted(self._model.makes - run.inputs.keys())
+        made = {name: self.fields[name].made(place, name, self._grid) for name in lacking}
+        return Result(self._series(run, place), *self._states(run, place), made=made)
 
-    def _series(self, run: Run) -> dict[str, Series]:
-        sources = {key: source for key in run.request.series if (source := self._general_source(key))}
-        tabled = run.request.series.keys() - sources.keys()
+    def _execute(self, place: Workplace) -> None:
+        if self.run:
+            Program(run=self.run).execute(replace(place, names={}))
+        for number, step in enumerate(self.steps, 1):
+            try:
+                step.execute(place)
+            except (SimulationError, OSError) as error:
+                reason = str(error).replace(f"{place.folder}/", "")
+                raise SimulationError(f"step {number}: {reason}", getattr(error, "retry", True)) from error
+
+    def _before_runs(self) -> Workplace:
+        return with_variables(Workplace(self.case_folder.absolute(), os.environ), self.environment)
+
+    def _workplace(self, run: Run, subfolder: str) -> Workplace:
+        # Scripts make their fields in iteration 0, so a run that is given them must not pass for one.
+        iteration = max(run.iteration, 1) if self._model.makes & run.inputs.keys() else run.iteration
+        names = {MEMBER: "0" if isinstance(run.member, str) else str(run.member), ITERATION: str(iteration)}
+        (folder := run.folder.absolute() / filled(subfolder, names)).mkdir(parents=True, exist_ok=True)
+        names[FOLDER] = str(folder)
+        marks = {
+            "SEISMATCH_MEMBER": str(run.member),
+            "SEISMATCH_ITERATION": str(iteration),
+            "PWD": str(folder),
+        }
+        marks |= {variable: names[name] for variable, name in VARIABLES.items() if self.ert}
+        place = Workplace(self.case_folder.absolute(), os.environ | marks, folder, names)
+        return with_variables(place, self.environment)
+
+    def _outputs(self, place: Workplace) -> Iterator[Path]:
+        yield from map(place.path, (RESPONSES, STATES, *self._general.names))
+        if self.eclipse_output:
+            base = output_base(place.path(self.eclipse_output))
+            yield from (base.with_name(f"{base.name}.{suffix}") for suffix in ECLIPSE_RESULTS)
+
+    def _series(self, run: Run, place: Workplace) -> dict[str, Series]:
+        series = self._general.series(run.request.series, place)
+        summary = SummaryFiles.at(place.path(self.eclipse_output)) if self.eclipse_output else None
+        if summary and self.rft_file:
+            series = rft_series(rft_path(summary.base), run.request.series, self._model.grid) | series
+        others = {key: times for key, times in run.request.series.items() if key not in series}
+        # A forecast asks for no dates, and takes what there is.
+        if summary and not any(map(len, [run.request.state_times, *run.request.series.values()])):
+            series |= summary.series(dict.fromkeys([*summary.main_keys, *others], run.request.state_times))
+        elif summary and others:
+            series |= summary.series(others)
+        tabled = run.request.series.keys() - series.keys()
         try:
-            series = read_responses(run.folder / RESPONSES, tabled, self.date_order, self.decimal)
+            return read_responses(place.path(RESPONSES), tabled, self.date_order, self.decimal) | series
         except SimulationError:
             # With nothing asked of it, the file is only for plots.
-            if tabled:
+            if tabled and (not summary or place.path(RESPONSES).exists()):
                 raise
-            series = {}
-        numbers = {file: read_numbers(run.folder / file) for file in {file for file, _ in sources.values()}}
-        for key, (file, index) in sources.items():
-            if index >= len(numbers[file]):
-                raise SimulationError(f"{file} has {len(numbers[file])} numbers, too few for {key}")
-            times = run.request.series[key]
-            series[key] = Series(times, np.full(len(times), numbers[file][index]))
-        return series
+            return series
 
-    def _general_source(self, key: str) -> tuple[str, int] | None:
-        name, _, index = key.casefold().rpartition(":")
-        files = [file for given, file in self.general_data.items() if given.casefold() == name]
-        return (files[0], int(index)) if files and index.isdecimal() else None
-
-    def _command(self) -> list[str]:
-        return [word.replace("{case}", str(self.case_folder.absolute())) for word in self.run]
-
-    def _script(self) -> str | None:
-        """The first argument of an interpreter, or else the first that is named like a script."""
-        interpreted = False
-        for before, word, expanded in zip(["", *self.run], self.run, self._command(), strict=False):
-            if interpreted and INLINE_CODE.fullmatch(word):
-                return None
-            if INTERPRETER.fullmatch(Path(word).name) and not interpreted:
-                interpreted = True
-            elif before and not word.startswith("-"):
-                if SCRIPT.fullmatch(word) or (interpreted and before not in OPTIONS_WITH_VALUE):
-                    return expanded
-            elif not before and SCRIPT.fullmatch(word):
-                return None
-        return None
-
-    def _command_faults(self) -> Iterator[str]:
-        program, script = self._command()[0], self._script()
-        if "/" not in program and not shutil.which(program):
-            hint = "; give each argument as an item of its own" if " " in program else self._hint(program)
-            yield f"there is no program {program} on PATH{hint}"
-        for word in filter(None, [program if "/" in program else None, script]):
-            if not Path(word).is_absolute():
-                if Path(word) not in map(Path, self.templates):
-                    yield f"there will be no {word} in the run's folder{self._hint(word)}"
-            elif not Path(word).exists():
-                yield f"there is no file {word}"
-            elif word == program and not shutil.which(word):
-                yield f"{word} is not executable; use chmod +x, or name its interpreter first"
-
-    def _hint(self, word: str) -> str:
-        return f'; write "{{case}}/{Path(word)}"' if (self.case_folder / word).is_file() else ""
-
-    def _matches(self, pattern: str) -> list[Path]:
-        case = self.case_folder.absolute()
-        relative = os.path.expanduser(pattern.removeprefix("{case}/"))  # noqa: PTH111
-        literal = (case / relative).exists()
-        names = [relative] if literal else glob.glob(relative, root_dir=case, recursive=True)  # noqa: PTH207
-        return sorted(file for name in names for file in _files_under(case / name))
-
-
-def _files_under(path: Path) -> Iterator[Path]:
-    """Without what running the program, or an editor, leaves beside it."""
-    if path.is_file():
-        yield path
-    elif path.is_dir():
-        for child in path.iterdir():
-            if child.name != "__pycache__" and not child.name.startswith("."):
-                yield from _files_under(child)
+    def _states(self, run: Run, place: Workplace) -> tuple[dict[str, Array], Array | None]:
+        if not len(run.request.state_times):
+            return {}, None
+        if self.eclipse_output and not place.path(STATES).exists():
+            return restart_states(place.path(self.eclipse_output), run.request.state_times, self._grid)
+        return read_states(place.path(STATES))

@@ -27,7 +27,7 @@ TEXT: dict[str, Any] = {
 }
 
 
-def _environment(more: Mapping[str, str]) -> dict[str, str]:
+def program_environment(more: Mapping[str, str]) -> dict[str, str]:
     # Open MPI's runs would share this folder, and one that ends removes it under one that starts.
     own_folder = {
         "OMPI_MCA_orte_top_session_dir": str(Path(tempfile.gettempdir(), f"ompi.{uuid4().hex[:12]}"))
@@ -53,7 +53,7 @@ def run_program(
                 sys.stdout.write(origins.translated(line))
 
     process = subprocess.Popen(
-        command, cwd=folder, env=_environment(environment), stdout=subprocess.PIPE, **TEXT
+        command, cwd=folder, env=program_environment(environment), stdout=subprocess.PIPE, **TEXT
     )
     # A process that the program leaves behind may keep the pipe open.
     reader = Thread(target=pass_on, args=(process.stdout,), daemon=True)
@@ -78,7 +78,7 @@ def try_program(command: list[str], folder: Path) -> tuple[int, str]:
         done = subprocess.run(
             command,
             cwd=folder,
-            env=_environment({"OMP_NUM_THREADS": "1"}),
+            env=program_environment({"OMP_NUM_THREADS": "1"}),
             stdout=subprocess.PIPE,
             timeout=PATIENCE_SECONDS,
             check=False,
@@ -92,6 +92,6 @@ def answer(command: list[str]) -> str:
     """What a program prints, or nothing if it fails."""
     with tempfile.TemporaryDirectory() as folder, suppress(OSError, subprocess.SubprocessError):
         return subprocess.check_output(
-            command, cwd=folder, env=_environment({}), timeout=PATIENCE_SECONDS, **TEXT
+            command, cwd=folder, env=program_environment({}), timeout=PATIENCE_SECONDS, **TEXT
         )
     return ""
