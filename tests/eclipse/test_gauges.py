@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from eclipse.decks import at, both_flows, flow, needs_wheel, simulate
+from eclipse.decks import at, both_flows, flow, needs_program, needs_wheel, simulate
+from eclipse.test_fluids import BEYOND_TABLES
 from seismatch.api import Gauge, InputError
 from seismatch_adapters.observations.rft_table import RftTable
 
@@ -172,3 +173,17 @@ def test_the_gradient_follows_live_oil_and_then_the_water_that_sweeps_it(tmp_pat
     # The oil has 90 m³ of gas in each, and a volume factor of about 1.25.
     assert (lower - upper) / (20 * 9.80665e-5) == pytest.approx((850 + 90 * 0.9) / 1.25, rel=0.015)
     assert (upper + lower) / 2 == pytest.approx(centre)
+
+
+@needs_program
+@pytest.mark.parametrize("physics", BEYOND_TABLES)
+def test_fluids_that_the_tables_do_not_give_weigh_what_flow_says(tmp_path, physics):
+    """The upper layer holds oil or CO2, and the lower one water."""
+    parts = BEYOND_TABLES[physics] | {"wells": "", "schedule": "TSTEP\n 0.01 /\n"}
+    parts["solution"] = parts["solution"].replace("2100 0 1900", "2010 0 1900").replace("24*0.4", "12*1 12*0")
+    simulator = flow(tmp_path, {"arguments": ["--enable-opm-rst-file=true"]}, **parts)
+    keys, date = [f"RFT:A1:4,1,{k}@{z}" for k in (1, 2) for z in (2005, 2015)], "2020-01-01T00:14:24"
+    result = simulate(simulator, series={key: [date] for key in keys}, surveys=[date])[0]
+    found = np.diff(np.reshape([at(result, key, date) for key in keys], (2, 2))).ravel() / (10 * 9.80665e-5)
+    upper = result.states["gas_density" if physics == "co2" else "oil_density"]
+    assert found == pytest.approx([upper[0, 3], result.states["water_density"][0, 15]], rel=0.005)

@@ -12,6 +12,7 @@ from seismatch_adapters.eclipse.states import (
     MSCF_PER_STB,
     POUND_PER_CUBIC_FOOT,
     STANDARD_WATER,
+    salinity,
     surface_densities,
 )
 from seismatch_adapters.eclipse.vectors import Vector
@@ -36,7 +37,9 @@ def cell_density(output: Output, phase: str, cell: Cell) -> Array:
     region = output.pvt_regions[Vector("BPR", cell=cell).number(deck.shape) - 1]
     surface = {name: each[min(region, len(each)) - 1] for name, each in surface_densities(deck).items()}
     if deck.stored_gas:
-        surface = {"GAS": STANDARD_GASES[deck.stored_gas], "OIL": STANDARD_WATER, "WATER": STANDARD_WATER}
+        # Batzle and Wang (1992), equation 27b, without its terms in pressure and temperature.
+        brine = STANDARD_WATER * (1 + salinity(deck) * (0.668 + 0.44 * salinity(deck)))
+        surface = {"GAS": STANDARD_GASES[deck.stored_gas], "OIL": brine, "WATER": brine}
     mass = np.zeros(len(summary.seconds))
     for held, fluid in zip(volumes_held, _contents(deck, phase).values(), strict=True):
         if held is not None:

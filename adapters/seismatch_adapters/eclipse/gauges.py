@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seismatch.api import Array, SimulationError, StudyError
+from seismatch.api import Array, SimulationError
+from seismatch_adapters.eclipse.cell_densities import cell_density, density_vectors
 from seismatch_adapters.eclipse.deck import Deck
 from seismatch_adapters.eclipse.geometry import FOOT
 from seismatch_adapters.eclipse.output import Output
@@ -25,7 +26,9 @@ def fluid_vectors(deck: Deck, gauge: Vector) -> Iterator[Vector]:
     names = [name for switch, name in DISSOLVED.items() if switch in deck.switches]
     for phase in sorted(deck.phases):
         names += [f"BDEN{phase[0]}", f"B{phase[0]}KR", f"B{phase[0]}VIS"]
-    return (Vector(name, cell=gauge.cell) for name in names)
+        if not tables_suffice(deck):
+            yield from density_vectors(deck, phase, gauge.cell)
+    yield from (Vector(name, cell=gauge.cell) for name in names)
 
 
 def head(output: Output, gauge: Vector) -> Array:
@@ -54,10 +57,7 @@ def _density(output: Output, gauge: Vector, phase: str) -> Array:
     if (own := output.summary.column(Vector(f"BDEN{phase[0]}", cell=gauge.cell))) is not None and own.any():
         return own * (POUND_PER_CUBIC_FOOT if deck.field_units else 1.0)
     if not tables_suffice(deck):
-        raise StudyError(
-            f"{gauge} needs the density of these fluids, and this simulator writes none. "
-            "Use a newer Flow, or give the cell with no depth"
-        )
+        return cell_density(output, phase, gauge.cell)
     position = np.count_nonzero(output.active_cells[: gauge.number(deck.shape) - 1])
     regions = output.arrays("INIT", {"PVTNUM"}).get("PVTNUM")
     region = np.ones(1) if regions is None else regions[[position]]

@@ -78,13 +78,18 @@ def cell_states(
     for phase, by_region in surface_densities(deck).items():
         states[f"{phase.lower()}_surface_density"] = by_region[_table_index(states["pvtnum"], by_region)]
     if "salinity" in wanted:
-        salt = SALT_KG_PER_MOL * (k.first().number(1, 0.0) if (k := deck.last("SALINITY")) else 0.0)
-        states["salinity"] = ones * salt / (1 + salt)
+        states["salinity"] = ones * salinity(deck)
     if deck.is_thermal and all("TEMP" in report for report in reports):
         states["temperature"] = _kelvin(deck, dynamic("TEMP"))
     elif "temperature" in wanted:
         states["temperature"] = _temperature(deck, needed(static, "DEPTH"), states["eqlnum"], cells)
     return states
+
+
+def salinity(deck: Deck) -> float:
+    """As a mass fraction."""
+    salt = SALT_KG_PER_MOL * (k.first().number(1, 0.0) if (k := deck.last("SALINITY")) else 0.0)
+    return salt / (1 + salt)
 
 
 def _saturations(deck: Deck, dynamic: Callable[[str], Array], like: Array) -> tuple[Array, Array]:
