@@ -73,6 +73,28 @@ def test_no_step_changes_the_users_files_through_a_link(tmp_path):
     assert (tmp_path / "data/x").read_text() == "mine"
 
 
+@pytest.mark.parametrize("stale", ["perm.inc", "poro.grdecl", "fixed.inc"])
+def test_an_old_copy_cannot_replace_a_members_parameters(tmp_path, stale):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include" / stale).write_text("old")
+    (tmp_path / "perm.tmpl").write_text("<K>")
+    (tmp_path / "fixed.tmpl").write_text("<IENS>")
+    simulator = command(
+        tmp_path,
+        steps=[{"use": "copy", "source": "{case}/include"}],
+        templates={"include/perm.inc": "perm.tmpl", "include/fixed.inc": "fixed.tmpl"},
+        grid={"shape": [2, 1, 1]},
+        fields={"PORO": {"file": "include/poro.grdecl"}},
+    )
+    inputs = {"K": 3.0, "PORO": np.ones(2)}
+    if stale == "fixed.inc":
+        simulate(simulator, tmp_path / "run", inputs)
+        assert (tmp_path / "run/include/perm.inc").read_text() == "3.0"
+    else:
+        with pytest.raises(StudyError, match=f"step 1 replaces include/{stale}"):
+            simulate(simulator, tmp_path / "run", inputs)
+
+
 def test_a_mistake_in_a_step_is_placed():
     case = {"parameters": {"A": {"use": "constant", "value": 1}}, "observations": {"o": {"use": "history"}}}
     simulator = {
@@ -204,7 +226,9 @@ def test_flows_summary_restart_and_rft_files_are_read(tmp_path):
     grid = xtgeo.grid_from_file(f"{base}.EGRID")
     pressure = xtgeo.gridproperty_from_file(f"{base}.UNRST", name="PRESSURE", date=20210101, grid=grid)
     assert result.states["pressure"][1] == pytest.approx(1e5 * pressure.values.ravel("F").data)
-    assert result.series["RFT:P1:5,1,1@2003"].values == pytest.approx(result.states["pressure"][0, 4] / 1e5)
+    oil = result.states["oil_density"][0, 4] * 9.80665 * 2
+    gauge = result.series["RFT:P1:5,1,1@2003"].values
+    assert gauge == pytest.approx((result.states["pressure"][0, 4] - oil) / 1e5)
     assert result.series["BWSAT:5,1,1"].values == pytest.approx(result.states["water_saturation"][0, 4])
 
     # A GRID that is not the simulator's would put positions in other cells.

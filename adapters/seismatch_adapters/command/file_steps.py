@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
-from seismatch.api import SimulationError
+from seismatch.api import SimulationError, StudyError
 from seismatch_adapters.command.inputs import PARAMETERS
 from seismatch_adapters.command.names import RunFile, RunPath, Word, Workplace
 from seismatch_adapters.command.programs import Step
@@ -102,6 +105,25 @@ class Render(Step):
         except (jinja2.TemplateError, yaml.YAMLError, ValueError) as error:
             raise SimulationError(f"{template.name} cannot be rendered: {error}", retry=False) from error
         _vacated(place.path(self.output), place).write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def sparing(files: Sequence[Path], step: Step, number: int, place: Workplace) -> Iterator[None]:
+    """Stops the study if the step puts something from outside the run in place of one of these files.
+
+    They hold the member's parameters, and an old copy of one often lies in a folder of include files.
+    """
+    outside = isinstance(step, Transfer) and not (
+        place.path(step.source).resolve().is_relative_to(place.folder.resolve())
+    )
+    before = {file: sha256(file.read_bytes()).digest() for file in files if outside and file.is_file()}
+    yield
+    for file, digest in before.items():
+        if not file.is_file() or sha256(file.read_bytes()).digest() != digest:
+            raise StudyError(
+                f"step {number} replaces {file.relative_to(place.folder)}, which holds the member's "
+                "parameters, so they would have no effect. Take that file out of what the step brings"
+            )
 
 
 def _own(path: Path, place: Workplace) -> Path:

@@ -1,6 +1,6 @@
 """Results that are files of plain numbers. The n-th, counted from 0, answers the key `name:n`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +13,7 @@ from seismatch_adapters.observations.ert import NOMINAL_START
 
 ACTIVE = "_active"
 MOST_STEPS = 9999  # As Eclipse numbers its files.
+MOST_FORECAST = 1000  # A longer file is a map or a cube, and each number would become a series.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,26 @@ class GeneralData:
                         raise SimulationError(f"{file} has {len(numbers(file))} numbers, too few for {key}")
                 found[key] = Series(times, np.array([numbers(file)[index] for file in files]))
         return found
+
+    def left(self, observed: Collection[str], place: Workplace) -> dict[str, Array]:
+        """The keys and times of the numbers that a run has left. Of a long file, only the observed keys."""
+        spelling, found = {key.casefold(): key for key in observed}, dict[str, list[np.datetime64]]()
+        for name, own in self.files.items():
+            for step, file in sorted(({0: own} if isinstance(own, str) else own).items()):
+                count = len(read_numbers(place.path(file))) if place.path(file).exists() else 0
+                for key in (f"{name}:{index}" for index in range(count)):
+                    if count <= MOST_FORECAST or key.casefold() in spelling:
+                        own_key = spelling.get(key.casefold(), key)
+                        found.setdefault(own_key, []).append(self._time(step, file))
+        return {key: np.array(times, "datetime64[s]") for key, times in found.items()}
+
+    def _time(self, step: int, file: str) -> np.datetime64:
+        if self.model.report_times is None:
+            return NOMINAL_START + np.timedelta64(step, "D")
+        if step > len(self.model.report_times):
+            message = f"{file} is of report step {step}, which has no date"
+            raise SimulationError(f"{message}. Give a longer `refcase` or `report_dates`", retry=False)
+        return np.array([self.model.start, *self.model.report_times], "datetime64[s]")[step]
 
     def _source(self, key: str) -> tuple[str | Mapping[int, str], int] | None:
         name, _, index = key.rpartition(":")

@@ -1,6 +1,6 @@
 """The pressures and saturations that a deck's WRFT or WRFTPLT writes for the cells of a well."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -8,13 +8,20 @@ import numpy as np
 
 from seismatch.api import Array, Grid, Series, SimulationError, StudyError, format_time
 from seismatch_adapters.eclipse.arrays import read_arrays, texts
+from seismatch_adapters.eclipse.gauges import GRAVITY
+from seismatch_adapters.eclipse.geometry import FOOT
 from seismatch_adapters.eclipse.keywords import NAME_LENGTH
+from seismatch_adapters.eclipse.states import BAR, PSI
 from seismatch_adapters.eclipse.vectors import Vector
 
 CELL = ("CONIPOS", "CONJPOS", "CONKPOS")
 QUANTITIES = {"BPR": "PRESSURE", "BWSAT": "SWAT", "BGSAT": "SGAS", "BOSAT": "SOIL"}
 SAME_DEPTH = 0.5  # Metres.
+UNITS = {"METRES": (1.0, BAR), "FEET": (FOOT, PSI)}
+"""By the file's unit of depth: the metres in that unit, and the pascals in its unit of pressure."""
 Values = dict[str, float]
+"""A connection's numbers under the file's names, and under `metres` and `pascals` their units."""
+Density = Callable[[Vector, np.datetime64, Values], float]
 Connections = dict[tuple[date, tuple[int, ...]], dict[str, Values]]
 """By day and cell, the values of each well there."""
 
@@ -24,7 +31,9 @@ def rft_path(base: Path) -> Path:
     return formatted if formatted.exists() and not binary.exists() else binary
 
 
-def rft_series(path: Path, wanted: Mapping[str, Array], grid: Grid | None) -> dict[str, Series]:
+def rft_series(
+    path: Path, wanted: Mapping[str, Array], grid: Grid | None, density: Density
+) -> dict[str, Series]:
     """Every RFT pressure among the keys, and the saturations that the file holds on all their dates."""
     vectors = dict(_cell_vectors(wanted))
     if not path.exists() and not any(vector.name for vector in vectors.values()):
@@ -37,7 +46,7 @@ def rft_series(path: Path, wanted: Mapping[str, Array], grid: Grid | None) -> di
             own = [each for well, each in wells.items() if not vector.name or _is_named(well, vector.name)]
             if own and (quantity := QUANTITIES[vector.mnemonic]) in own[0]:
                 _check_depth(vector, own[0], grid)
-                values.append(own[0][quantity])
+                values.append(own[0][quantity] + _head(vector, time, own[0], density))
             elif vector.name:
                 lacking = (
                     f"{path.name} has no pressure of {vector.name} in {vector.cell} on {format_time(time)}"
@@ -54,8 +63,17 @@ def _cell_vectors(wanted: Mapping[str, Array]) -> Iterator[tuple[str, Vector]]:
             vector = Vector.parse(key)
         except ValueError:
             continue
-        if vector.mnemonic in QUANTITIES and (vector.name or vector.mnemonic != "BPR"):
+        if len(wanted[key]) and vector.mnemonic in QUANTITIES and (vector.name or vector.mnemonic != "BPR"):
             yield key, vector
+
+
+def _head(vector: Vector, time: np.datetime64, values: Values, density: Density) -> float:
+    """The fluid's weight from the connection down to the gauge, in the file's unit."""
+    if vector.depth is None or not (rho := density(vector, time, values)):
+        return 0.0
+    if not {"DEPTH", "metres"} <= values.keys():
+        raise StudyError("the RFT file states no depths in metres or feet. Set `simulator.rft_density` to 0")
+    return rho * GRAVITY * (vector.depth - values["DEPTH"]) * values["metres"] / values["pascals"]
 
 
 def _is_named(written: str, well: str) -> bool:
@@ -86,7 +104,8 @@ def _connections(path: Path) -> Connections:
                 records.append({})
             records[-1][name] = array
         for record in (record for record in records if "PRESSURE" in record):
-            (day, month, year), well = record["DATE"].tolist(), texts(record["WELLETC"])[1]
+            (day, month, year), labels = record["DATE"].tolist(), texts(record["WELLETC"])
+            well, units = labels[1], next((UNITS[word] for word in labels[3:4] if word in UNITS), ())
             columns = {name: record[name] for name in (*QUANTITIES.values(), "DEPTH") if name in record}
             columns.setdefault(
                 "SOIL", 1 - columns.get("SWAT", 0 * record["PRESSURE"]) - columns.get("SGAS", 0)
@@ -95,6 +114,7 @@ def _connections(path: Path) -> Connections:
                 # A cell that the run has switched off is written with zeros.
                 if columns["PRESSURE"][row]:
                     own = {name: float(column[row]) for name, column in columns.items()}
+                    own |= dict(zip(("metres", "pascals"), units, strict=False))
                     connections.setdefault((date(year, month, day), cell), {})[well] = own
     except (ValueError, LookupError) as error:
         raise SimulationError(f"{path.name} cannot be read: {error}") from error

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, NonNegativeInt, Tag, model_validator
+from pydantic import Discriminator, NonNegativeFloat, NonNegativeInt, Tag, model_validator
 
 from seismatch.api import (
     Array,
@@ -28,7 +28,7 @@ from seismatch.api import (
 from seismatch_adapters.command import dependencies
 from seismatch_adapters.command.ert_conventions import VARIABLES, ErtConventions, with_whole_numbers
 from seismatch_adapters.command.field_files import FieldFile
-from seismatch_adapters.command.file_steps import Delete, MakeFolder, Render, Transfer
+from seismatch_adapters.command.file_steps import Delete, MakeFolder, Render, Transfer, sparing
 from seismatch_adapters.command.general_data import GeneralData
 from seismatch_adapters.command.grids import Box, read_grid_file
 from seismatch_adapters.command.inputs import (
@@ -36,8 +36,10 @@ from seismatch_adapters.command.inputs import (
     PARAMETERS,
     REQUEST,
     fields_of,
+    placeholders,
     scalars_of,
     template_faults,
+    template_text,
     write_archive,
     write_request,
     write_template,
@@ -56,6 +58,7 @@ from seismatch_adapters.command.names import (
 from seismatch_adapters.command.outputs import RESPONSES, STATES, read_responses, read_states, refuse_stale
 from seismatch_adapters.command.programs import EclipseRun, FlowRun, Program, Step, with_variables
 from seismatch_adapters.command.restarts import restart_states
+from seismatch_adapters.command.rft_densities import RftDensities
 from seismatch_adapters.command.rft_file import rft_path, rft_series
 from seismatch_adapters.command.summary import SummaryFiles, output_base
 from seismatch_adapters.observations.table_cells import DecimalMark
@@ -113,7 +116,10 @@ class Command(Simulator):
     eclipse_output: RunFile | None = None
     """The name, without a suffix, of the Eclipse summary and restart files that a run leaves."""
     rft_file: bool = False
-    """Take RFT data from the .RFT file among them, as ERT does. A pressure is then the cell's own."""
+    """Take RFT data from the .RFT file among them, as ERT does."""
+    rft_density: NonNegativeFloat | None = None
+    """In kg/m³, to correct that file's pressures to the gauge's depth. By default it comes from the run's
+    deck. With 0 a pressure is the cell's own, as in ERT."""
     date_order: DateOrder | None = None
     """How to read 01/02/2003 in responses.csv, if no other date there shows it."""
     decimal: DecimalMark | None = None
@@ -137,6 +143,8 @@ class Command(Simulator):
             raise ValueError("give either `refcase` or `report_dates`")
         if self.rft_file and not self.eclipse_output:
             raise ValueError("`rft_file` needs `eclipse_output`")
+        if self.rft_density is not None and not self.rft_file:
+            raise ValueError("`rft_density` needs `rft_file`")
         if self.fields and not self.grid:
             raise ValueError("`fields` need a `grid`")
         for name in (
@@ -153,6 +161,7 @@ class Command(Simulator):
     def _model(self) -> CommandModel:
         kind = RftModel if self.rft_file else CommandModel
         model = kind(makes=frozenset(name for name, each in self.fields.items() if each.first_run))
+        model.dates_series = bool(self.eclipse_output or self.general_data)
         if isinstance(self.grid, Box):
             model.grid = Grid.regular(self.grid.shape, self.grid.cell_size, self.grid.top)
         elif self.grid:
@@ -248,7 +257,7 @@ class Command(Simulator):
         # By the disk's clock, which a node's may differ from.
         started = (place.folder / REQUEST).stat().st_mtime
         try:
-            self._execute(place)
+            self._execute(place, self._parameter_files(run.inputs, place))
         finally:
             dependencies.verify(self.files(), run.shared)
         for path in self._outputs(place):
@@ -257,12 +266,23 @@ class Command(Simulator):
         made = {name: self.fields[name].made(place, name, self._grid) for name in lacking}
         return Result(self._series(run, place), *self._states(run, place), made=made)
 
-    def _execute(self, place: Workplace) -> None:
+    def _parameter_files(self, inputs: Inputs, place: Workplace) -> list[Path]:
+        """The templates and the fields' files in which this run got its parameters."""
+        names = [field.file for name, field in self.fields.items() if name in inputs]
+        names += [
+            name
+            for name, template in self.templates.items()
+            if any(found in inputs for _, found in placeholders(template_text(template)))
+        ]
+        return [place.path(name) for name in names]
+
+    def _execute(self, place: Workplace, parameter_files: list[Path]) -> None:
         if self.run:
             Program(run=self.run).execute(replace(place, names={}))
         for number, step in enumerate(self.steps, 1):
             try:
-                step.execute(place)
+                with sparing(parameter_files, step, number, place):
+                    step.execute(place)
             except (SimulationError, OSError) as error:
                 reason = str(error).replace(f"{place.folder}/", "")
                 raise SimulationError(f"step {number}: {reason}", getattr(error, "retry", True)) from error
@@ -292,13 +312,19 @@ class Command(Simulator):
             yield from (base.with_name(f"{base.name}.{suffix}") for suffix in ECLIPSE_RESULTS)
 
     def _series(self, run: Run, place: Workplace) -> dict[str, Series]:
-        series = self._general.series(run.request.series, place)
-        summary = SummaryFiles.at(place.path(self.eclipse_output)) if self.eclipse_output else None
-        if summary and self.rft_file:
-            series = rft_series(rft_path(summary.base), run.request.series, self._model.grid) | series
-        others = {key: times for key, times in run.request.series.items() if key not in series}
         # A forecast asks for no dates, and takes what there is.
-        if summary and not any(map(len, [run.request.state_times, *run.request.series.values()])):
+        forecasts = not any(map(len, [run.request.state_times, *run.request.series.values()]))
+        general = self._general.left(run.request.series, place) if forecasts else {}
+        series = self._general.series({**run.request.series, **general}, place)
+        summary = SummaryFiles.at(place.path(self.eclipse_output)) if self.eclipse_output else None
+        if summary and self.eclipse_output and self.rft_file:
+            stated, of_deck = self.rft_density, RftDensities(place.path(self.eclipse_output))
+            density = of_deck.at if stated is None else lambda *_: stated
+            series = (
+                rft_series(rft_path(summary.base), run.request.series, self._model.grid, density) | series
+            )
+        others = {key: times for key, times in run.request.series.items() if key not in series}
+        if summary and forecasts:
             series |= summary.series(dict.fromkeys([*summary.main_keys, *others], run.request.state_times))
         elif summary and others:
             series |= summary.series(others)

@@ -95,7 +95,7 @@ class Output:
 
     @cached_property
     def _initial_pressures(self) -> Array:
-        return self._in_box(self._restarts(np.array([Timeline.of(self.deck).start]))[0], "PRESSURE")
+        return self._in_box(self.restarts(np.array([Timeline.of(self.deck).start]))[0], "PRESSURE")
 
     def _in_box(self, arrays: Mapping[str, Array], name: str) -> Array:
         if len(arrays.get(name, ())) != self.active_cells.sum():
@@ -123,7 +123,7 @@ class Output:
         def of_cells(arrays: Mapping[str, Array]) -> dict[str, Array]:
             return {name: v[positions].astype(float) for name, v in arrays.items() if len(v) == count}
 
-        reports = [of_cells(report | more(self, report)) for report in self._restarts(times)]
+        reports = [of_cells(report | more(self, report)) for report in self.restarts(times)]
         states = cell_states(self.deck_as_run, of_cells(self.arrays("INIT", STATIC)), reports, cells)
         # A cell that the run lost repeats another, so that every state is a possible one.
         source = (np.cumsum(active) - 1).clip(0)
@@ -202,7 +202,8 @@ class Output:
         seconds[last_rows] = exact
         return np.maximum.accumulate(seconds), table
 
-    def _restarts(self, times: Array) -> list[dict[str, Array]]:
+    def restarts(self, times: Array) -> list[dict[str, Array]]:
+        """The restart arrays at each time, in the deck's units and for the run's active cells."""
         reports: list[dict[str, Array]] = []
         for name, array in self._read("restart", {"DOUBHEAD", *DYNAMIC}):
             if name == "DOUBHEAD":

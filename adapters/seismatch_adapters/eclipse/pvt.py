@@ -37,6 +37,16 @@ def inverse_volume_factor(deck: Deck, phase: str, region: Array, pressure: Array
     return inverse
 
 
+def saturated_ratio(deck: Deck, phase: str, region: Array, pressure: Array) -> Array:
+    """The most Rs of live oil, or Rv of wet gas. The shapes are as for `inverse_volume_factor`."""
+    ratio = np.full(pressure.shape, np.nan)
+    for number, records in enumerate(_tables(deck.named(*TABLES[phase])[-1]), 1):
+        first, second = np.array([(record.number(1), record.number(2)) for record in records]).T
+        curve = (second, first) if phase == "OIL" else (first, second)
+        ratio[:, region == number] = _linear(pressure[:, region == number], *curve).clip(0)
+    return ratio
+
+
 def _tables(keyword: Keyword) -> Iterator[list[Record]]:
     """The records of each region. An empty table repeats the one before."""
     nested = keyword.name in ("PVTO", "PVTG")

@@ -19,7 +19,7 @@ def write_for_resinsight(folder: Path, ensembles: Sequence[EnsembleResults]) -> 
         step = "pred" if ensemble.name == "forecast" else f"iter-{ensemble.iteration}"
         for member in ensemble.members:
             (own := folder / f"realization-{member.member}" / step).mkdir(parents=True)
-            write_parameters(own / "parameters.txt", member.scalars)
+            write_parameters(own / "parameters.txt", {**member.scalars, **member.texts})
             write_summary(own / f"{case}-{member.member}", member.series, ensemble, names)
     with (folder / "names.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("keyword", "meaning"), *names.meanings.items()])

@@ -22,8 +22,9 @@ NO_NAME = ":+:+:+:+"
 LONGEST_NAME = 99  # Bytes.
 
 
-def write_parameters(path: Path, scalars: Mapping[str, float]) -> None:
-    lines = ("{} {!r}\n".format(re.sub(r"\s", "_", name), value) for name, value in scalars.items())
+def write_parameters(path: Path, scalars: Mapping[str, float | str]) -> None:
+    """Readers split each line at its blanks."""
+    lines = (" ".join(re.sub(r"\s", "_", str(word)) for word in pair) + "\n" for pair in scalars.items())
     path.write_text("".join(lines), encoding="utf-8")
 
 

@@ -176,7 +176,8 @@ def _checked(plan: Plan, schedule: Path | None) -> tuple[Simulator, Model, Reque
         if grid and not (model.grid and np.array_equal(model.grid.active, grid.active)):
             raise InputError("its grid differs from the study's, so the fields do not fit")
         # A simulator with no calendar of its own is asked for nothing, and may report what it likes.
-        observed = asked(plan.data.request).series if model.report_times is not None else {}
+        has_calendar = model.report_times is not None or model.dates_series
+        observed = asked(plan.data.request).series if has_calendar else {}
         request = Request({k: NO_TIMES for k, at in observed.items() if not model.cannot_produce(k, at[0])})
         simulator.check(plan.centre, request)
     faults.raise_any()

@@ -26,6 +26,7 @@ def write_members(folder: Path, study: Study, iteration: int, series: MemberSeri
         "start": str(first if model.start is None else min(model.start, first)),
         "keys": {str(member): list(own) for member, own in series.items()},
         "scalars": list(scalars),
+        "texts": {name: values[rows].tolist() for name, values in study.texts(iteration).items()},
         "units": {key: model.unit(key) for key in {key: None for own in series.values() for key in own}},
         "shape": model.grid and model.grid.shape,
         "metres_per_unit": model.grid and model.grid.metres_per_unit,
@@ -47,8 +48,13 @@ def read_members(folder: Path) -> EnsembleResults:
         return dict(zip(about["keys"][member], map(Series, *parts), strict=True))
 
     members = (
-        MemberResults(int(member), dict(zip(about["scalars"], scalars.tolist(), strict=True)), series(member))
-        for member, scalars in zip(about["keys"], arrays["scalars"].T, strict=True)
+        MemberResults(
+            int(member),
+            dict(zip(about["scalars"], arrays["scalars"][:, row].tolist(), strict=True)),
+            series(member),
+            {name: values[row] for name, values in about.get("texts", {}).items()},
+        )
+        for row, member in enumerate(about["keys"])
     )
     start, shape = np.datetime64(about["start"], "s"), about["shape"] and tuple(about["shape"])
     return EnsembleResults(

@@ -96,10 +96,11 @@ def _of_study(study: Study, iteration: int, given: Reopening) -> list[EnsembleRe
 
 
 def _members(study: Study, iteration: int) -> Iterator[MemberResults]:
-    scalars = study.scalars(iteration)
+    scalars, texts = study.scalars(iteration), study.texts(iteration)
     for row, member in enumerate(study.members(iteration)):
         own = {name: float(values[row]) for name, values in scalars.items()}
-        yield MemberResults(member, own, study.simulation(member, iteration).series)
+        words = {name: str(values[row]) for name, values in texts.items()}
+        yield MemberResults(member, own, study.simulation(member, iteration).series, words)
 
 
 def _fields(study: Study, iteration: int) -> dict[str, dict[str, Array]]:

@@ -92,6 +92,9 @@ class Model:
     made: Mapping[str, Array] = field(default_factory=dict)
     """The study fills it in for the priors, once each member's first run has ended: those fields, each
     (members, cells). The row of a member that failed is NaN."""
+    dates_series: bool = False
+    """Whether runs choose their series' dates although `report_times` is unknown. A forecast then asks for
+    the observed keys, with no times, as it does of a model with `report_times`."""
 
     answers_gauges: ClassVar[bool] = False
     """Whether runs return the series of each `Gauge` themselves. If not, it is computed from the states."""

@@ -1,7 +1,7 @@
 """What an export hands to the writer of a viewer's files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,8 @@ class MemberResults:
     member: int
     scalars: Mapping[str, float]
     series: Mapping[str, Series]
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The scalars that are text, such as a design matrix's choice of a table."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ class Document:
 
     def override(self, dotted: str, value: Any, place: str) -> None:
         """Replace one entry whole. None removes it."""
-        parts = dotted.split(".")
+        parts = _key_parts(self.data, dotted)
         if len(parts) > MAX_DEPTH:
             raise InputError(f"the key is nested deeper than the limit of {MAX_DEPTH}", place)
         holder: Any = self.data
@@ -202,3 +202,12 @@ class _Parser:
                 self._places[(*keys, key.value)] = place
                 own[key.value] = self._value(item, (*keys, key.value), depth + 1)
         return merged | own
+
+
+def _key_parts(data: Any, dotted: str) -> list[str]:
+    """A key that the case has may hold dots itself, as a template's name does."""
+    keys = data if isinstance(data, dict) else ()
+    known = [key for key in keys if isinstance(key, str) and f"{dotted}.".startswith(f"{key}.")]
+    if not known or (first := max(known, key=len)) == dotted:
+        return [dotted] if known else dotted.split(".")
+    return [first, *_key_parts(data[first], dotted[len(first) + 1 :])]
