@@ -5,7 +5,7 @@ import pytest
 
 import seismatch
 from eclipse.decks import needs_program
-from from_ert.test_command_files import command, simulate, times
+from from_ert.test_command_files import command, simulate, times, write_summary
 from from_ert.test_studies import converted
 from seismatch.api import Request, SimulationError
 
@@ -52,6 +52,18 @@ def test_general_data_take_their_report_dates_and_a_long_file_gives_what_is_obse
         simulate(
             command(tmp_path, run=script, general_data={"D": {3: "a"}}, report_dates="dates"), tmp_path / "b"
         )
+
+
+def test_an_rft_that_a_forecast_lacks_fails_no_run(tmp_path):
+    write_summary(tmp_path / "A", [10], WOPR=[1])
+    run = ["cp", "{case}/A.SMSPEC", "{case}/A.UNSMRY", "."]
+    request = Request({"RFT:P1:1,1,1@2000": times()})
+    simulator = command(tmp_path, run=run, eclipse_output="A", rft_file=True)
+    found = simulate(simulator, tmp_path / "run", request=request).series
+    assert {key: each.values.tolist() for key, each in found.items()} == {
+        "RFT:P1:1,1,1@2000": [],
+        "WOPR:P1": [1],
+    }
 
 
 @needs_program

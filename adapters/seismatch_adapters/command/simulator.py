@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Discriminator, NonNegativeFloat, NonNegativeInt, Tag, model_validator
 
 from seismatch.api import (
@@ -264,7 +265,9 @@ class Command(Simulator):
             refuse_stale(path, started)
         lacking = sorted(self._model.makes - run.inputs.keys())
         made = {name: self.fields[name].made(place, name, self._grid) for name in lacking}
-        return Result(self._series(run, place), *self._states(run, place), made=made)
+        # A forecast lists as left out what its runs do not give, such as an RFT.
+        empty = {key: Series(at, np.empty(0)) for key, at in run.request.series.items() if not len(at)}
+        return Result(empty | self._series(run, place), *self._states(run, place), made=made)
 
     def _parameter_files(self, inputs: Inputs, place: Workplace) -> list[Path]:
         """The templates and the fields' files in which this run got its parameters."""
