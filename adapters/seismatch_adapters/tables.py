@@ -167,13 +167,19 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, NumberedRows]:
     return sheets
 
 
+class Percentage(str):
+    """A workbook's number that is shown in percent, and not a text that was typed so."""
+
+    __slots__ = ()
+
+
 def _cell(cell: object) -> TableCell:
     value = getattr(cell, "value", None)
     if isinstance(value, datetime):
         return value
     if isinstance(value, int | float) and not isinstance(value, bool):
         percent = "%" in getattr(cell, "number_format", "")
-        return f"{value * 100:.15e}%" if percent else float(value)
+        return Percentage(f"{value * 100:.15e}%") if percent else float(value)
     return "" if value is None else str(value).strip()
 
 

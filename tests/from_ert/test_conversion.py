@@ -230,7 +230,7 @@ def test_the_queue_the_seed_and_the_weights_carry_over(study):
     wanted = {"timeout": 600, "retries": 0, "cores": 4, "memory": "8GB", "partition": "long", "jobs": 20}
     assert case["executor"] == {"use": "slurm", **wanted}
     assert case["updater"] == {"use": "es_mda", "weights": [8, 4, 2]}
-    assert [note.split(": ")[0].rpartition(":")[2] for note in study.notes] == ["14", "21", "20", "22"]
+    assert [note.split(": ")[0].rpartition(":")[2] for note in study.notes[:-1]] == ["14", "21", "20", "22"]
     assert seismatch.check(study.case)["scalars"] == ["a", "k"]
 
 
@@ -251,6 +251,7 @@ def test_the_queue_the_seed_and_the_weights_carry_over(study):
         ("FORWARD_MODEL ECLIPSE100", "needs <VERSION>"),
         ("GEN_KW H priors.txt INIT_FILES:h%d.txt", "DESIGN_MATRIX"),
         ("GEN_KW H absent.txt", "there is no file"),
+        ("GENKW H priors.txt", "Write GEN_KW"),
         ("gen_kw H priors.txt", "Write GEN_KW"),
         ("GEN_DATA E RESULT_FILE:e_%d.txt", "REPORT_STEPS"),
         ("FIELD F PARAMETER f.roff INIT_FILES:f%d.roff", "f0.roff for member 0"),
@@ -260,6 +261,10 @@ def test_the_queue_the_seed_and_the_weights_carry_over(study):
         ),
         ("FIELD F PARAMETER f.roff INIT_FILES:f.roff FORWARD_INIT:True", "needs a GRID"),
         ("RANDOM_SEED 1.5", "whole number"),
+        ("SETENV OPTIONS -a -b", "-b is a word too many"),
+        ("NUM_REALISATIONS 10 000", "000 is a word too many"),
+        ("INSTALL_JOB_DIRECTORY absent", "there is no folder"),
+        ("FORWARD_MODEL SH(<CODE>=<CODE_<IENS>>)\nDEFINE <CODE_0> ls", "only a template may"),
         ("INCLUDE my.study.ert", "includes itself"),
         ('RUN_TEMPLATE "a b', "not closed"),
     ],

@@ -85,6 +85,8 @@ def gen_kw(build, tmp_path):
         ("UNIFORM 2 5", 2 + 3 * U),
         ("LOGUNIF 1e-3 1D1", stats.loguniform(1e-3, 10).ppf(U)),
         ("TRIANGULAR 1 2 5", stats.triang(0.25, 1, 4).ppf(U)),
+        ("PERT 1 2 5", stats.beta(2, 4, 1, 4).ppf(U)),
+        ("PERT 1 2 5 8", stats.beta(3, 7, 1, 4).ppf(U)),
         ("DUNIF 3 1 5", 1 + 2 * stats.randint(0, 3).ppf(U)),
         ("ERRF 1 5 0.5 2", 1 + 4 * stats.norm(-0.5, 2).cdf(Z)),
         ("DERRF 3 1 5 0.5 2", 1 + 2 * stats.randint(0, 3).ppf(stats.norm(-0.5, 2).cdf(Z))),

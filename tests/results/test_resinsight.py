@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import time
 from datetime import datetime
 
 import numpy as np
@@ -220,6 +221,25 @@ def test_any_key_gets_into_a_summary(tmp_path):
     assert np.isnan(summary.numpy_vector("GOPT:G")).tolist() == [False, False, True]
     assert meanings(tmp_path)["FUOILRA2"] == "series: oil_rate"
     assert (tmp_path / "realization-4/iter-0/parameters.txt").read_text() == "MY_KV 0.1\n"
+
+
+def test_no_key_hides_another_or_is_lost_to_a_reader(tmp_path):
+    keys = [
+        "RFT:A:1,1,1",
+        "RFT:B:1,1,1",
+        "BPR:1,1,1",
+        "RFT_A:0",
+        *(f"SEISMIC_DATA:{n}" for n in range(20_000)),
+    ]
+    started = time.process_time()
+    written(tmp_path, {key: Series(times("2020-01-02"), np.array([n + 0.5])) for n, key in enumerate(keys)})
+    assert time.process_time() - started < 15
+    summary = Summary(str(tmp_path / "realization-4/iter-0/PRIOR-4"))
+    names = {meaning.removeprefix("series: "): name for name, meaning in meanings(tmp_path).items()}
+    assert keys[2] not in names
+    assert names["RFT_A:0"] == "FURFTA0"
+    for n in (0, 1, 2, 3, 4, len(keys) - 1):
+        assert summary.numpy_vector(names.get(keys[n], keys[n])).tolist() == [n + 0.5]
 
 
 def test_a_member_counts_only_where_its_cell_is_active():

@@ -26,6 +26,7 @@ VARIABLES = {"_ERT_REALIZATION_NUMBER": MEMBER, "_ERT_ITERATION_NUMBER": ITERATI
 LOGARITHMIC = ("LOGNORMAL", "LOGUNIF")
 UNGROUPED = "DESIGN_MATRIX"
 LARGEST_WHOLE = 2**53
+BOOLEANS = {"True": True, "False": False}
 
 
 def listed_scalars(file: Path) -> dict[str, str]:
@@ -80,6 +81,8 @@ class ErtConventions(Settings):
         if self.parameters_json != "groups":
             for name, value in {**scalars, **groups.get(UNGROUPED, {})}.items():
                 content[name] = {**content.get(name, {}), "value": value}
+        # As a string, a design's FALSE would be true to a script.
+        content = {name: {k: BOOLEANS.get(v, v) for k, v in entry.items()} for name, entry in content.items()}
         (folder / f"{self.export_name}.json").write_text(json.dumps(content, indent=1) + "\n")
 
     def _grouped(self, scalars: Scalars) -> Mapping[str, dict[str, float | str]]:

@@ -25,7 +25,7 @@ class Box(Settings):
     """Depth of the top, in metres."""
 
 
-def read_grid_file(path: Path) -> tuple[Grid, CornerPoints]:
+def read_grid_file(path: Path, all_cells: bool = False) -> tuple[Grid, CornerPoints]:
     """It is read as a deck that holds nothing else."""
     if path.suffix.upper() not in (*BINARY, *TEXT):
         raise InputError("a grid file must be an EGRID or a GRDECL file", str(path))
@@ -38,7 +38,7 @@ def read_grid_file(path: Path) -> tuple[Grid, CornerPoints]:
         in_feet = [Keyword.of("FIELD", section="RUNSPEC")] * (units[:1] == ["FEET"])
         properties = Properties(Deck(path, [*in_feet, *keywords]))
         try:
-            return read_grid(properties), read_corner_points(properties)
+            return read_grid(properties, all_cells=all_cells), read_corner_points(properties)
         except NoGrid as reason:
             raise InputError(str(reason), str(path)) from None
 

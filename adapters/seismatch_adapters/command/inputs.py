@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from seismatch.api import Array, Fault, Inputs, Request, format_time
+from seismatch.api import Array, Fault, Inputs, Request, SimulationError, format_time
 from seismatch_adapters.command.names import PLACEHOLDER, filled
 
 PARAMETERS, FIELDS, REQUEST = "parameters.json", "fields.npz", "request.json"
 NAME = re.compile(r"[^\W\d][\w.:-]*")
+MOST_ROUNDS, MOST_GROWTH = 20, 10_000_000
 Scalars = Mapping[str, float | str]
 
 
@@ -42,8 +43,15 @@ def write_archive(path: Path, fields: Mapping[str, Array]) -> None:
                 np.save(file, field)
 
 
-def write_template(template: Path, target: Path, values: Mapping[str, str]) -> None:
-    target.write_bytes(filled(template_text(template), values).encode(errors="surrogateescape"))
+def write_template(template: Path, target: Path, values: Mapping[str, str], nested: bool = False) -> None:
+    """With `nested`, as in ERT, names that arise from filling others in are filled in too."""
+    text = filled(template_text(template), values)
+    longest, rounds = len(text) + MOST_GROWTH, 0
+    while nested and (further := filled(text, values)) != text:
+        text, rounds = further, rounds + 1
+        if rounds > MOST_ROUNDS or len(text) > longest:
+            raise SimulationError(f"the names in {template.name} lead in a circle", retry=False)
+    target.write_bytes(text.encode(errors="surrogateescape"))
     target.chmod(target.stat().st_mode | template.stat().st_mode & 0o111)
 
 

@@ -127,6 +127,8 @@ class Command(Simulator):
     """The decimal mark of 1,234 in responses.csv, if nothing else there shows it."""
     grid: Box | InputFile | None = None
     """The cells, for fields and seismic data: a box, or an EGRID or GRDECL file."""
+    all_cells: bool = False
+    """Give fields a value in the inactive cells of the grid file too, for runs that set their own ACTNUM."""
     refcase: InputFile | None = None
     """The SMSPEC file of an earlier run, for observations that need the start, report steps or history."""
     report_dates: InputFile | None = None
@@ -166,7 +168,7 @@ class Command(Simulator):
         if isinstance(self.grid, Box):
             model.grid = Grid.regular(self.grid.shape, self.grid.cell_size, self.grid.top)
         elif self.grid:
-            model.grid, model.corners = read_grid_file(self.grid)
+            model.grid, model.corners = read_grid_file(self.grid, self.all_cells)
         if self.refcase:
             model.reference = reference = read_reference(self.refcase)
             model.start, model.report_times = reference.start, reference.report_times
@@ -245,7 +247,7 @@ class Command(Simulator):
         texts = {name: str(value) for name, value in scalars.items()}
         defined = {name: place.text(filled(text, texts)) for name, text in self.defines.items()}
         for name, template in self.templates.items():
-            write_template(template, place.target(name), {**place.names, **defined, **texts})
+            write_template(template, place.target(name), {**place.names, **defined, **texts}, bool(self.ert))
 
     def simulate(self, run: Run) -> Result:
         dependencies.verify(self.files(), run.shared)

@@ -37,9 +37,13 @@ class DesignMatrix(Prior):
     """Columns and defaults to pass over, such as `SENSNAME`."""
     decimal: DecimalMark | None = None
     """The decimal mark in 1,234 or 1.234, if nothing else in the table shows it."""
+    literal: bool = False
+    """Read cells as ERT does. Texts such as `1,5`, `10%`, `NA` and `--` are then passed on as they are."""
 
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
-        design = read_design(self.file, self.sheet, self.default_sheet, self.decimal, self.leave_out)
+        design = read_design(
+            self.file, self.sheet, self.default_sheet, self.decimal, self.leave_out, self.literal
+        )
         if taken := [each for each in design.columns if each in earlier]:
             message = f"{taken[0]} is already defined: list it under `leave_out` in one of the two places"
             raise InputError(message, str(self.file))

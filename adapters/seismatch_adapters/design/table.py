@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from seismatch_adapters.tables import (
     TITLE_ROWS,
     WORKBOOKS,
     NumberedRows,
+    Percentage,
     TableCell,
     read_rows,
 )
@@ -31,6 +33,8 @@ NUMBER = re.compile(r"[+−-]?(?=.*\d)[\d.,'’\s]+([ed][+-]?\d+)?\s*%?|[+-]?inf
 NAME = re.compile(r"[^\s,;|<>]+")
 COMMENT = re.compile(r"(#+|--+)(\s|$)")
 TOTALS = re.compile(r"((grand )?totals?|sum|average):?", re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
+LITERAL_GAP = re.compile(r"|nan|null|none|#(N/A|\S+[!?])", re.IGNORECASE)
 LONGEST_WHOLE = 15  # Digits. A longer seed would be rounded as a number.
 Rows = list[tuple[int, list[TableCell]]]
 
@@ -49,7 +53,9 @@ def read_design(
     default_sheet: str | None = None,
     decimal: DecimalMark | None = None,
     leave_out: Sequence[str] = (),
+    literal: bool = False,
 ) -> Design:
+    """With `literal`, cells mean what they do in ERT: none is a comment, and text is passed on as it is."""
     workbook, defaults = path.suffix.lower() in WORKBOOKS, list[tuple[int, list[TableCell]]]()
     if not workbook and (sheet or default_sheet):
         setting = "sheet" if sheet else "default_sheet"
@@ -58,8 +64,8 @@ def read_design(
         sources = read_rows(path)
         if default_sheet is not None:
             default_sheet = _named(sources, default_sheet, "default_sheet")
-            defaults = _filled(sources.pop(default_sheet), path)
-        name, rows = _sheet(sources, sheet, path) if workbook else _splitting(sources, path)
+            defaults = _filled(sources.pop(default_sheet), path, False)
+        name, rows = _sheet(sources, sheet, path, literal) if workbook else _splitting(sources, path, literal)
     origin, separator = (f"{path}[{name}]", "") if workbook else (str(path), name)
     cells, places = _columns(rows, origin)
     stated = _defaults(defaults, f"{path}[{default_sheet}]")
@@ -67,13 +73,18 @@ def read_design(
         raise InputError(f"{path.name} has no column {strangers[0]}", setting="leave_out")
     numbers = NumberReader(cells | {n: [cell] for n, (cell, _) in stated.items()}, separator, decimal)
     faults = list[Fault]()
-    columns = {n: _values(n, own, places, numbers, faults) for n, own in cells.items() if n not in leave_out}
+    values = (
+        partial(_literal_values, faults=faults)
+        if literal
+        else partial(_values, numbers=numbers, faults=faults)
+    )
+    columns = {n: values(n, own, places) for n, own in cells.items() if n not in leave_out}
     for each in (name for name in stated if name not in cells and name not in leave_out):
         cell, place = stated[each]
-        columns[each] = np.repeat(_values(each, [cell], [place], numbers, faults), len(places))
+        columns[each] = np.repeat(values(each, [cell], [place]), len(places))
     if faults:
         raise InputError(faults)
-    return _in_order(columns, places)
+    return _in_order(columns, places, literal)
 
 
 def _named(sheets: Mapping[str, NumberedRows], wanted: str, setting: str) -> str:
@@ -85,36 +96,38 @@ def _named(sheets: Mapping[str, NumberedRows], wanted: str, setting: str) -> str
     )
 
 
-def _filled(rows: NumberedRows, path: Path) -> Rows:
+def _filled(rows: NumberedRows, path: Path, literal: bool) -> Rows:
     """Without empty rows, comments, and empty cells at the end of a row."""
     kept: Rows = []
     for line, cells in rows:
         while cells and cells[-1] == "":
             cells.pop()
-        if cells and not COMMENT.match(str(cells[0])):
+        if cells and (literal or not COMMENT.match(str(cells[0]))):
             kept.append((line, cells))
         if len(kept) > MAX_ROWS + TITLE_ROWS:
             raise InputError(f"a design matrix may have at most {MAX_ROWS:,} rows", str(path))
     return kept
 
 
-def _sheet(sheets: Mapping[str, NumberedRows], wanted: str | None, path: Path) -> tuple[str, Rows]:
+def _sheet(
+    sheets: Mapping[str, NumberedRows], wanted: str | None, path: Path, literal: bool
+) -> tuple[str, Rows]:
     """By default ERT's own, or else the only one, or else the only one with a column REAL."""
     if wanted is not None or USUAL_SHEET in sheets:
         name = _named(sheets, wanted or USUAL_SHEET, "sheet")
-        return name, _filled(sheets[name], path)
-    found = {name: rows for name, each in sheets.items() if (rows := _filled(each, path))}
+        return name, _filled(sheets[name], path, literal)
+    found = {name: rows for name, each in sheets.items() if (rows := _filled(each, path, literal))}
     numbered = {name: rows for name, rows in found.items() if _numbered_header(rows) is not None}
     if len(numbered or found) != 1:
         raise InputError(f"say with `sheet` which of {', '.join(sheets)} holds the design", str(path))
     return next(iter((numbered or found).items()))
 
 
-def _splitting(splittings: Mapping[str, NumberedRows], path: Path) -> tuple[str, Rows]:
+def _splitting(splittings: Mapping[str, NumberedRows], path: Path, literal: bool) -> tuple[str, Rows]:
     """The separator that gives a header of several names. Without one, the table has a single column."""
     best, most = ("\t", list[tuple[int, list[TableCell]]]()), -1
     for separator, each in splittings.items():
-        rows = _filled(each, path)
+        rows = _filled(each, path, literal)
         header = rows[_header(rows)][1] if rows else []
         names = sum(map(_is_name, header))
         if names > 1 and names == sum(cell != "" for cell in header):
@@ -189,7 +202,9 @@ def _values(
     name: str, cells: list[TableCell], places: list[str], numbers: NumberReader, faults: list[Fault]
 ) -> Array:
     """Numbers if all cells are, and otherwise texts. It adds to `faults`."""
-    if gaps := list(_gaps(name, cells, places)):
+    if gaps := list(
+        _gaps(name, cells, places, lambda cell: is_blank(cell) or bool(NO_VALUE.fullmatch(str(cell))))
+    ):
         faults += gaps
         return np.zeros(len(cells))
     numeric = [isinstance(cell, float) or (isinstance(cell, str) and _is_number(cell)) for cell in cells]
@@ -209,13 +224,23 @@ def _values(
     return values
 
 
-def _is_number(text: str) -> bool:
-    return bool(NUMBER.fullmatch(text)) and not (text.isdecimal() and len(text) > LONGEST_WHOLE)
+def _literal_values(name: str, cells: list[TableCell], places: list[str], faults: list[Fault]) -> Array:
+    faults += _gaps(name, cells, places, lambda cell: bool(LITERAL_GAP.fullmatch(str(cell))))
+    plain = [float(f"{float(c[:-1]) / 100:.15g}") if isinstance(c, Percentage) else c for c in cells]
+    if all(isinstance(cell, float) or _is_number(str(cell), PLAIN_NUMBER) for cell in plain):
+        return np.array(plain, object).astype(float)
+    return np.array([_text(cell) for cell in plain])
 
 
-def _gaps(name: str, cells: list[TableCell], places: list[str]) -> Iterator[Fault]:
+def _is_number(text: str, form: re.Pattern[str] = NUMBER) -> bool:
+    return bool(form.fullmatch(text)) and not (text.isdecimal() and len(text) > LONGEST_WHOLE)
+
+
+def _gaps(
+    name: str, cells: list[TableCell], places: list[str], is_gap: Callable[[TableCell], bool]
+) -> Iterator[Fault]:
     for cell, place in zip(cells, places, strict=True):
-        if is_blank(cell) or NO_VALUE.fullmatch(str(cell)):
+        if is_gap(cell):
             yield Fault(f"{name} has no value in this row" + f", only {cell!r}" * bool(cell), place)
         elif re.search(r"[\x00-\x1f]", str(cell)):
             yield Fault(f"{name} holds a line break or another control character", place)
@@ -227,8 +252,9 @@ def _text(cell: TableCell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else cell
 
 
-def _in_order(columns: dict[str, Array], places: list[str]) -> Design:
-    name = next((name for name in columns if name.casefold() in NUMBERING), None)
+def _in_order(columns: dict[str, Array], places: list[str], literal: bool) -> Design:
+    alike = (name for name in columns if name.casefold() in NUMBERING and not literal)
+    name = "REAL" if "REAL" in columns else next(alike, None)
     numbers = np.arange(len(places)) if name is None else columns.pop(name)
     seen = set()
     for number, place in zip(numbers.tolist(), places, strict=True):

@@ -18,7 +18,7 @@ class NoGrid(Exception):
     """The deck may run, but its cells cannot carry fields or seismic data."""
 
 
-def read_grid(properties: Properties, stacked: bool = True) -> Grid:
+def read_grid(properties: Properties, stacked: bool = True, all_cells: bool = False) -> Grid:
     """With `stacked`, each layer of blocks lies right on the next whatever TOPS says of it, as in Flow."""
     deck = properties.deck
     if keyword := deck.last(*NOT_ONE_BOX):
@@ -28,7 +28,7 @@ def read_grid(properties: Properties, stacked: bool = True) -> Grid:
         x, y, depth, thickness = from_corners(deck, arrays["COORD"], arrays["ZCORN"])
     else:
         x, y, depth, thickness = _from_blocks(properties, arrays, stacked)
-    active = (_active(properties, arrays) & ~aquifer_cells(deck)).reshape(thickness.shape)
+    active = (_active(properties, arrays) & ~aquifer_cells(deck) | all_cells).reshape(thickness.shape)
     if not active.any():
         raise InputError("the deck has no active cell", str(deck.path))
     centres = np.stack([x[active], y[active], depth[active]], axis=1)

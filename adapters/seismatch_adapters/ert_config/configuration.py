@@ -1,19 +1,31 @@
 """A configuration that is being carried over: its lines, its names, and what has been found so far."""
 
+import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seismatch.api import Fault, InputError
-from seismatch_adapters.command.names import CASE, is_inside
-from seismatch_adapters.ert_config.syntax import Line, Reader, actual, substituted
+from seismatch_adapters.command.inputs import template_text
+from seismatch_adapters.command.names import CASE, RUN_NAMES, is_inside
+from seismatch_adapters.ert_config.syntax import NAME, Line, Reader, actual, substituted
 
 DEFAULT_RUNPATH = "simulations/realization-<IENS>/iter-<ITER>"
-RUNPATH = "<RUNPATH>"
+RUNPATH, RUNPATH_FILE = "<RUNPATH>", "<RUNPATH_FILE>"
 ALIASES = {"NUM_REALISATIONS": "NUM_REALIZATIONS"}
+MOST_WORDS = {
+    **dict.fromkeys(("NUM_REALIZATIONS", "RANDOM_SEED", "NUM_CPU", "MAX_RUNTIME", "MAX_RUNNING"), 1),
+    **dict.fromkeys(("RUNPATH", "ECLBASE", "JOBNAME", "DATA_FILE", "GRID", "INSTALL_JOB_DIRECTORY"), 1),
+    **dict.fromkeys(("OBS_CONFIG", "ZONEMAP", "REFCASE", "TIME_MAP"), 1),
+    **dict.fromkeys(("SETENV", "DATA_KW", "RUN_TEMPLATE", "INSTALL_JOB"), 2),
+}
+PARALLEL = re.compile(r"^[ \t]*PARALLEL[ \t\r]*\n\s*(\d{1,6})\b", re.MULTILINE)
+MOST_NESTED = 5
+ANY = "\1"  # Stands for a name that has been filled in.
 
 
 def numbered(pattern: str) -> str:
@@ -33,13 +45,22 @@ class Configuration:
             "<DATE>": date.today().isoformat(),
         }
         self._lines = Reader(self.names).read(self.file)
+        for each in self._lines:
+            with self.collecting():
+                each.at_most(MOST_WORDS.get(ALIASES.get(each.keyword, each.keyword), len(each.words)))
         self.names |= {line.word(0): line.word(1) for line in self.all("DATA_KW")}
-        base, cores = self.last("ECLBASE"), self.last("NUM_CPU")
+        # ERT fills an empty name in while it reads the configuration, but not for a run.
+        self.names = {name: text for name, text in self.names.items() if text}
+        self.base = self.last("ECLBASE") or self.last("JOBNAME")
+        """The line that names a run's deck and its results."""
         self.names |= dict.fromkeys(
-            ("<ECLBASE>", "<ECL_BASE>"), numbered(base.word(0)) if base else "ECLBASE<IENS>"
+            ("<ECLBASE>", "<ECL_BASE>"), numbered(self.base.word(0)) if self.base else "ECLBASE<IENS>"
         )
+        self.queue = queue.word(0).upper() if (queue := self.last("QUEUE_SYSTEM")) else "LOCAL"
+        self.cores = self._cores()
         self.names |= {
-            "<NUM_CPU>": cores.word(0) if cores else "1",
+            "<NUM_CPU>": str(self.cores),
+            RUNPATH_FILE: RUNPATH_FILE,
             "<ERTCASE>": "default",
             "<ERT-CASE>": "default",
         }
@@ -48,6 +69,18 @@ class Configuration:
         written = line.file.parent / actual(substituted(numbered(line.word(0)), self.names, line))
         self.runpath = Path(os.path.normpath(written))
         """Where ERT's runs lie, with <IENS> and <ITER> in it."""
+
+    def _cores(self) -> int:
+        """The queue's own option comes first, then NUM_CPU, and then the deck's PARALLEL."""
+        stated = self.last("NUM_CPU")
+        for line in reversed(self.all("QUEUE_OPTION")):
+            if [word.upper() for word in line.words[:2]] == [self.queue, "NUM_CPU"]:
+                return line.whole_number(2)
+        if stated:
+            return stated.whole_number()
+        deck = self.last("DATA_FILE")
+        found = deck and PARALLEL.search(re.sub("--.*", "", template_text(deck.existing_file(0))))
+        return int(found[1]) if found else 1
 
     def all(self, *keywords: str) -> list[Line]:
         self._asked.update(keywords)
@@ -60,8 +93,10 @@ class Configuration:
         """Those that nothing has asked for."""
         return [line for line in self._lines if ALIASES.get(line.keyword, line.keyword) not in self._asked]
 
-    def is_read(self, keyword: str) -> bool:
-        return keyword in self._asked
+    def meant(self, keyword: str) -> str:
+        """The keyword that is read and differs at most in letter case and punctuation, if any."""
+        known = {each.replace("_", ""): each for each in (*self._asked, *ALIASES, "DEFINE", "INCLUDE")}
+        return known.get(re.sub("[^A-Z]", "", keyword.upper()), "")
 
     def note(self, line: Line | None, message: str) -> None:
         self.notes.append(Fault(f"{line.keyword}: {message}", line.place) if line else Fault(message))
@@ -74,7 +109,24 @@ class Configuration:
         except InputError as error:
             self.faults += error.faults
 
+    def composed(self, text: str, scalars: Collection[str] = ()) -> list[str]:
+        """The defined names that ones such as <FILE_<IENS>> may turn into."""
+        found: list[str] = []
+        known = {*self.names, *(f"<{name}>" for name in (*RUN_NAMES, *scalars))}
+        for _ in range(MOST_NESTED):
+            text = NAME.sub(lambda name: ANY if name[0] in known or ANY in name[0] else name[0], text)
+            for outer in dict.fromkeys(name for name in NAME.findall(text) if ANY in name):
+                pattern = glob.escape(outer).replace(ANY, "*")
+                found += [name for name in self.names if fnmatchcase(name, pattern)]
+        return [name for name in found if name != RUNPATH_FILE]
+
     def text(self, word: str, line: Line) -> str:
+        """As a step or a file's name gets it. Only templates look names up anew for each run."""
+        if self.composed(text := self.expanded(word, line)):
+            raise line.error(f"only a template may build one name from another, as {actual(text)} does")
+        return text
+
+    def expanded(self, word: str, line: Line) -> str:
         """As ERT would give it to a run. Only the names that differ from run to run are left."""
         text = substituted(word, self.names, line)
         if str(self.runpath) in actual(text):
@@ -84,7 +136,7 @@ class Configuration:
             raise line.error(
                 f"{word} lies in the folder of another run. Here each run starts in a new folder"
             )
-        if "<RUNPATH_FILE>" in text:
+        if RUNPATH_FILE in text:
             raise line.error("there is no list of the runs' folders here, so <RUNPATH_FILE> has no value")
         return text
 
@@ -100,7 +152,7 @@ class Configuration:
         if not (path := self.as_in_ert(text)).is_relative_to(self.runpath):
             why = "Runs here are tried again and out of turn, so they change no other files"
             raise line.error(f"{word} lies outside the run's folder. {why}")
-        return str(path.relative_to(self.runpath))
+        return str(path.relative_to(self.runpath)) + "/" * text.endswith("/")
 
     def relative(self, path: Path) -> str:
         """As the case names it. The two can then move together, unless they have no folder in common."""

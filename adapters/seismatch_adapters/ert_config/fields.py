@@ -13,7 +13,7 @@ import numpy as np
 
 from seismatch_adapters.command.field_files import SUFFIXES, TRANSFORMS
 from seismatch_adapters.ert_config.configuration import Configuration
-from seismatch_adapters.ert_config.syntax import Line, substituted
+from seismatch_adapters.ert_config.syntax import Line, actual, substituted
 
 OPTIONS = ("INIT_FILES", "FORWARD_INIT", "INIT_TRANSFORM", "OUTPUT_TRANSFORM", "MIN", "MAX", "UPDATE")
 WITHOUT_EFFECT = ("INPUT_TRANSFORM",)
@@ -24,8 +24,8 @@ MEMBER = re.compile(r"<IENS>|%0?\d?d")
 Settings = dict[str, Any]
 
 
-def read_field(config: Configuration, line: Line, members: int) -> tuple[Settings, Settings]:
-    """Its prior, and its entry under the simulator's `fields`."""
+def read_field(config: Configuration, line: Line, members: int) -> tuple[Settings, Settings, Path | None]:
+    """Its prior, its entry under the simulator's `fields`, and the first member's file if there is one."""
     options = line.options(3, (*OPTIONS, *WITHOUT_EFFECT))
     file = config.run_file(MEMBER.sub("<IENS>", line.word(2)), line)
     if Path(file).suffix.lower() not in SUFFIXES:
@@ -34,27 +34,32 @@ def read_field(config: Configuration, line: Line, members: int) -> tuple[Setting
         raise line.error("every field is updated here. For UPDATE:FALSE, let a step copy each member's file")
     if "INIT_FILES" not in options:
         raise line.error("it needs INIT_FILES")
-    source, written = options["INIT_FILES"], {"file": file}
+    source, written, first = options["INIT_FILES"], {"file": file}, None
     if line.switch(options, "FORWARD_INIT", False):
         prior: Settings = {"use": "first_run"}
         written["first_run"] = config.portable(config.text(source.replace("%d", "<IENS>"), line))
     else:
-        prior = {"use": "ensemble", "pattern": _pattern(config, line, source, members)}
+        pattern, first = _files(config, line, source, members)
+        prior = {"use": "ensemble", "pattern": pattern}
     scale, function, floor = _transforms(line, options)
     prior |= {"transform": scale} if scale != "none" else {}
     written |= {"transform": function} if function != "none" else {}
-    return prior | _bounds(line, options, function, floor), written
+    return prior | _bounds(line, options, function, floor), written, first
 
 
-def _pattern(config: Configuration, line: Line, source: str, members: int) -> str:
-    source = substituted(source, config.names, line).replace("<ITER>", "0")
+def _files(config: Configuration, line: Line, source: str, members: int) -> tuple[str, Path]:
+    """Their pattern, and the first of them."""
+    source = actual(substituted(source, config.names, line)).replace("<ITER>", "0")
     if not MEMBER.search(source):
         raise line.error("INIT_FILES needs %d or <IENS>, or every member would have the same field")
+
+    def file_of(member: int) -> Path:
+        return config.folder / MEMBER.sub(lambda found: found[0].replace("<IENS>", "%d") % member, source)
+
     for member in range(members):
-        path = config.folder / MEMBER.sub(lambda found: found[0].replace("<IENS>", "%d") % member, source)  # noqa: B023
-        if not path.is_file():
+        if not (path := file_of(member)).is_file():
             raise line.error(f"there is no file {path} for member {member}")
-    return config.relative(config.folder / MEMBER.sub("*", source))
+    return config.relative(config.folder / MEMBER.sub("<IENS>", source)), file_of(0)
 
 
 def _transforms(line: Line, options: dict[str, str]) -> tuple[str, str, float | None]:

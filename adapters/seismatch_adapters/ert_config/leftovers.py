@@ -9,7 +9,7 @@ LEFT_OUT = {
         "a study keeps and names its own files and jobs",
     ),
     **dict.fromkeys(("SUMMARY", "RFT", "SEISMIC"), "what is observed is read without being listed"),
-    **dict.fromkeys(("ENKF_ALPHA", "STD_CUTOFF"), OUTLIERS),
+    **dict.fromkeys(("ENKF_ALPHA", "STD_CUTOFF"), "no datum is dropped by this rule"),
     **dict.fromkeys(
         ("LOAD_WORKFLOW", "LOAD_WORKFLOW_JOB", "WORKFLOW_JOB_DIRECTORY", "CREATE_WORKFLOW_FROM_JOB"),
         "there are no workflows",
@@ -44,15 +44,15 @@ def review_leftovers(config: Configuration) -> None:
             config.note(line, f"{line.word(0)} is not run. See `seismatch export`")
     noted = set()
     for line in config.unread():
-        meant = line.keyword.upper()
+        keyword, meant = line.keyword.upper(), config.meant(line.keyword)
         with config.collecting():
-            if meant in REFUSED:
-                raise line.error(REFUSED[meant])
-            if meant != line.keyword and (config.is_read(meant) or meant in ("DEFINE", "INCLUDE")):
+            if keyword in REFUSED:
+                raise line.error(REFUSED[keyword])
+            if meant:
                 raise line.error(f"ERT passes over this spelling. Write {meant}, or take the line out")
-            if meant not in noted:
-                noted.add(meant)
+            if keyword not in noted:
+                noted.add(keyword)
                 config.note(
                     line,
-                    f"left out: {LEFT_OUT.get(meant, 'this keyword is not known, and ERT ignores it too')}",
+                    f"left out: {LEFT_OUT.get(keyword, 'this keyword is not known, and ERT ignores it too')}",
                 )

@@ -1,6 +1,7 @@
 """OBS_CONFIG, and the lines that say where a run leaves what is observed."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,17 @@ from seismatch_adapters.observations.ert_syntax import Statement, parse
 GENERAL = "GENERAL_OBSERVATION"
 FROM_ECLIPSE = ("SUMMARY_OBSERVATION", "SUMMARY", "HISTORY_OBSERVATION", "RFT_OBSERVATION")
 Settings = dict[str, Any]
+Origin = Callable[[Path], Path | None]
+"""For a file in a run's folder, the user's file that it comes from."""
 
 
-def read_results(config: Configuration) -> tuple[Settings, Settings]:
+def read_results(config: Configuration, origin: Origin) -> tuple[Settings, Settings]:
     """The data set, and the settings with which the simulator answers it."""
     general: Settings = {}
     for each in config.all("GEN_DATA"):
         with config.collecting():
             general[each.word(0)] = _general_files(config, each)
-    base, calendars = config.last("ECLBASE"), config.all("REFCASE", "TIME_MAP", "HISTORY_SOURCE")
+    calendars = config.all("REFCASE", "TIME_MAP", "HISTORY_SOURCE")
     if not (line := config.last("OBS_CONFIG")):
         raise InputError("there is no OBS_CONFIG, and a study needs observations", str(config.file))
     statements = parse(file := line.existing_file(0))
@@ -32,11 +35,13 @@ def read_results(config: Configuration) -> tuple[Settings, Settings]:
         if statement.kind == GENERAL and "VALUE" in statement.values and _has_other_index(statement):
             message = "its index is used here. ERT 26 ignores it beside a VALUE, and takes the first number"
             config.notes.append(Fault(f"{statement}: {message}", statement.place))
-    if not base and (first := next((each for each in statements if each.kind in FROM_ECLIPSE), None)):
+    first = next((each for each in statements if each.kind in FROM_ECLIPSE), None)
+    base = config.base if first else config.last("ECLBASE")
+    if first and not base:
         raise InputError(f"{first}: there is no ECLBASE to say where a run leaves its results", first.place)
     simulator: Settings = {
         "general_data": general,
-        "eclipse_output": base and config.run_file("<ECLBASE>", base),
+        "eclipse_output": base and re.sub(r"(?i)\.DATA$", "", config.run_file("<ECLBASE>", base)),
     }
     if any(map(_needs_calendar, statements)):
         simulator |= _calendar(config, any(each.kind == "HISTORY_OBSERVATION" for each in statements))
@@ -50,10 +55,25 @@ def read_results(config: Configuration) -> tuple[Settings, Settings]:
                 f"{rft}: its cell is found before any run, so add the simulator's GRID", rft.place
             )
         simulator |= {"rft_file": True}
-        data |= (
-            {"zones": config.relative(zones.existing_file(0))} if (zones := config.last("ZONEMAP")) else {}
-        )
+        message = "pressures are corrected to their depths. For ERT's, set `simulator.rft_density: 0`"
+        config.notes.append(Fault(f"{rft}: {message}", rft.place))
+        if zones := config.last("ZONEMAP"):
+            data["zones"] = config.relative(_zone_map(config, zones, origin))
     return data, simulator
+
+
+def _zone_map(config: Configuration, line: Line, origin: Origin) -> Path:
+    """ERT reads it after each run, from that run's folder. Here it is needed before any."""
+    path = config.as_in_ert(config.text(line.word(0), line))
+    found = origin(path.relative_to(config.runpath)) if path.is_relative_to(config.runpath) else path
+    if found and found.is_file():
+        return found
+    if (beside := line.path(0)).is_file():
+        config.note(line, f"ERT would look in each run's folder. Here it is {beside}")
+        return beside
+    raise line.error(
+        f"there is no file {path}. All members share one, so name it as <CONFIG_PATH>/{path.name}"
+    )
 
 
 def _general_files(config: Configuration, line: Line) -> str | dict[int, str]:

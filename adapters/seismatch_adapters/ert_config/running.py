@@ -9,6 +9,12 @@ from seismatch_adapters.ert_config.configuration import Configuration
 from seismatch_adapters.ert_config.syntax import Line, actual
 
 ERT_WEIGHTS = [4, 2, 1]
+LOCALIZING = (
+    ["FIELD", "ADAPTIVE"],
+    ["FIELD", "DISTANCE"],
+    ["LOCALIZATION", "TRUE"],
+    ["DISTANCE_LOCALIZATION", "TRUE"],
+)
 SLURM_OPTIONS = {"PARTITION": "partition", "PROJECT_CODE": "account"}
 SBATCH_OPTIONS = {"INCLUDE_HOST": "--nodelist", "EXCLUDE_HOST": "--exclude"}
 Settings = dict[str, Any]
@@ -22,12 +28,14 @@ def ensemble_size(config: Configuration) -> int:
     return line.whole_number()
 
 
-def minimum_share(config: Configuration, members: int) -> float | None:
+def minimum_share(config: Configuration, members: int) -> float:
+    """As in ERT, all must be left by default, and a percentage is one of NUM_REALIZATIONS."""
     if not (line := config.last("MIN_REALIZATIONS")):
-        return None
+        return 1.0
     if percent := re.fullmatch(r"(\d{1,3}(?:\.\d*)?)%", actual("".join(line.words))):
-        least = ceil(members * float(percent[1]) / 100)
+        least = ceil(ensemble_size(config) * float(percent[1]) / 100)
     else:
+        line.at_most(1)
         least = line.whole_number()
     if not 0 < least < members:
         return 1.0
@@ -37,8 +45,7 @@ def minimum_share(config: Configuration, members: int) -> float | None:
 
 
 def executor(config: Configuration) -> Settings:
-    line = config.last("QUEUE_SYSTEM")
-    queue = line.word(0).upper() if line else "LOCAL"
+    line, queue = config.last("QUEUE_SYSTEM"), config.queue
     slurm = queue == "SLURM"
     found: Settings = {"use": "slurm" if slurm else "local"}
     if queue not in ("LOCAL", "SLURM"):
@@ -51,11 +58,10 @@ def executor(config: Configuration) -> Settings:
         found["retries"] = max(line.whole_number() - 1, 0)
     if queue in ("LOCAL", "SLURM") and (line := config.last("MAX_RUNNING")) and line.whole_number():
         found["jobs"] = line.whole_number()
-    if line := config.last("NUM_CPU"):
-        if slurm:
-            found["cores"] = line.whole_number()
-        else:
-            config.note(line, "a local run gets one core")
+    if config.cores > 1 and slurm:
+        found["cores"] = config.cores
+    elif config.cores > 1:
+        config.note(config.last("NUM_CPU"), f"a local run is given one core, and not {config.cores}")
     if slurm and (line := config.last("REALIZATION_MEMORY")):
         found["memory"] = "".join(line.words).upper()
     for line in config.all("QUEUE_OPTION"):
@@ -74,7 +80,7 @@ def _queue_option(line: Line, option: str, found: Settings, queue: str) -> bool:
     elif queue == "SLURM" and option in SBATCH_OPTIONS:
         found.setdefault("sbatch", []).append(f"{SBATCH_OPTIONS[option]}={''.join(line.words[2:])}")
     else:
-        return False
+        return option == "NUM_CPU" and line.word(0).upper() == queue
     return True
 
 
@@ -98,6 +104,11 @@ def updater(config: Configuration, fields_follow_scalars: bool) -> Settings | No
         config.note(None, f"the updater is ES-MDA with ERT's weights, {why}, and a first run may tie them")
         weights = ERT_WEIGHTS
     return {"use": "es_mda", "weights": weights} if weights else None
+
+
+def localizes_fields(config: Configuration) -> bool:
+    settings = ([word.upper() for word in line.words[1:3]] for line in config.all("ANALYSIS_SET_VAR"))
+    return any(setting in LOCALIZING for setting in settings)
 
 
 def _weights(line: Line) -> list[float]:

@@ -20,6 +20,8 @@ class Scalars:
     names: set[str] = field(default_factory=set)
     designed: list[str] = field(default_factory=list)
     """Those of the groups that a design matrix sets."""
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    """The distinct values of each column of text."""
     templates: list[tuple[Line, Path, str]] = field(default_factory=list)
 
     def read(self) -> None:
@@ -58,7 +60,7 @@ class Scalars:
             "sheet": options.get("DESIGN_SHEET", "DesignSheet"),
             "default_sheet": options.get("DEFAULT_SHEET"),
         }
-        design = read_design(file, sheets["sheet"], sheets["default_sheet"])
+        design = read_design(file, sheets["sheet"], sheets["default_sheet"], literal=True)
         numbers = [number for number in design.numbers if number < self.members]
         if numbers != list(range(len(numbers))):
             raise line.error("REAL must count from 0 without a gap, so that each row's member has its <IENS>")
@@ -69,7 +71,7 @@ class Scalars:
             raise line.error(f"PRIORITY must be design_matrix or sampled, not {priority}")
         prior: dict[str, Any] = {"use": "design_matrix", "file": self.config.relative(file)}
         prior |= {key: value for key, value in sheets.items() if value}
-        prior["update"] = line.switch(options, "UPDATE", False)
+        prior |= {"update": line.switch(options, "UPDATE", False), "literal": True}
         for group, listing in self.groups.items():
             if shared := [name for name in listed_scalars(listing) if name in design.columns]:
                 (prior if priority == "sampled" else self.priors[group]).setdefault("leave_out", []).extend(
@@ -77,4 +79,7 @@ class Scalars:
                 )
                 self.designed += shared * (priority != "sampled")
         self.names.update(design.columns)
+        self.texts |= {
+            n: sorted(set(own.tolist())) for n, own in design.columns.items() if own.dtype.kind == "U"
+        }
         return prior

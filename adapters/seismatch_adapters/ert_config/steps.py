@@ -31,13 +31,15 @@ class Steps:
         self.programs: list[Path] = []
         self.texts: list[str] = []
         """The arguments, some of which name files."""
+        self._placed: list[tuple[Path, Path]] = []
+        """The target and the source of each copy and link."""
         self._jobs: dict[str, Path] = {}
         for line in config.all("INSTALL_JOB"):
             with config.collecting():
                 self._jobs[line.word(0)] = line.existing_file(1)
         for line in config.all("INSTALL_JOB_DIRECTORY"):
             with config.collecting():
-                self._jobs |= {path.name: path for path in line.path(0).glob("*") if path.is_file()}
+                self._jobs |= {path.resolve().name: path for path in _files_in(line)}
 
     def settings(self) -> list[StepSettings]:
         config, steps = self._config, []
@@ -47,6 +49,16 @@ class Steps:
                 name = line.word(0)
                 steps.append(self._job(line, number) if name in self._jobs else self._built_in(line))
         return [{key: value for key, value in step.items() if value} for step in steps]
+
+    def origin(self, file: Path) -> Path | None:
+        """The user's file that a step copies or links to this place in the run's folder."""
+        for target, source in reversed(self._placed):
+            if file.is_relative_to(target):
+                below = file.relative_to(target)
+                found = [source / below, *[source.parent / below] * (below.parts[:1] == (source.name,))]
+                if origin := next(filter(Path.is_file, found), None):
+                    return origin
+        return None
 
     def _read(self, text: str, line: Line) -> str:
         self.texts.append(text := self._config.text(text, line))
@@ -65,13 +77,13 @@ class Steps:
 
         if name in TRANSFERS:
             source = own("<FROM>") if TRANSFERS[name] == "move" else self._read(given("<FROM>"), line)
-            return {"use": TRANSFERS[name], "source": source, "target": own("<TO>", ".")}
+            target, origin = own("<TO>", "."), config.text(given("<FROM>"), line)
+            self._placed.append((Path(target), config.as_in_ert(origin)))
+            return {"use": TRANSFERS[name], "source": source, "target": target}
         if name in ("MAKE_SYMLINK", "SYMLINK"):
-            return {
-                "use": "link",
-                "source": self._read(given("<TARGET>"), line),
-                "target": own("<LINKNAME>", "."),
-            }
+            target, origin = own("<LINKNAME>", "."), config.text(given("<TARGET>"), line)
+            self._placed.append((Path(target), config.as_in_ert(str(Path(target).parent / origin))))
+            return {"use": "link", "source": self._read(origin, line), "target": target}
         if name == "MAKE_DIRECTORY":
             return {"use": "make_folder", "folder": own("<DIRECTORY>")}
         if name in ("DELETE_FILE", "DELETE_DIRECTORY"):
@@ -155,6 +167,12 @@ class Steps:
 
     def _is_foreign(self, path: Path) -> bool:
         return not path.is_relative_to(self._config.folder.parent)
+
+
+def _files_in(line: Line) -> list[Path]:
+    if not (folder := line.path(0)).is_dir():
+        raise line.error(f"there is no folder {folder}")
+    return sorted(filter(Path.is_file, folder.iterdir()))
 
 
 def _words(job: Mapping[str, Line], keyword: str) -> list[str]:

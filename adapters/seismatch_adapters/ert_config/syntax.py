@@ -24,6 +24,7 @@ STEP_SHAPE = re.compile(r"w(\((w=w+(,w=w+)*)?\))?")
 NAME = re.compile(r"<[^<>\n]+>")
 VARIABLE = re.compile(r"\0(\w+)\0")
 """Stands for `$NAME`, whose value may be a secret and so is not written into the case."""
+DOLLAR = re.compile(r"\$(\w+)")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,13 @@ class Line:
         if index >= len(self.words):
             raise self.error(f"expected at least {index + 1} words after it, and found {len(self.words)}")
         return self.words[index]
+
+    def at_most(self, count: int) -> None:
+        if len(self.words) > count:
+            raise self.error(
+                f"{actual(self.words[count])[:40]} is a word too many. Put text with spaces in quotes, "
+                "and -- before a comment"
+            )
 
     def whole_number(self, index: int = 0) -> int:
         if not re.fullmatch(r"\+?[0-9]{1,100}", word := actual(self.word(index))):
@@ -85,12 +93,17 @@ def actual(text: str) -> str:
     return VARIABLE.sub(lambda found: os.environ[found[1]], text)
 
 
+def variable_in(word: str, known: Collection[str]) -> str | None:
+    """For ERT, a variable's name needs no end: `$USER_runs` holds `$USER`. A shell's `_` is never meant."""
+    return max((name for name in known if word.startswith(name) and name != "_"), key=len, default=None)
+
+
 def substituted(text: str, names: Mapping[str, str], line: Line) -> str:
     """Again and again, since a name's text may hold other names."""
     for _ in range(MAX_DEPTH):
         if sum(len(names.get(name, "")) for name in NAME.findall(text)) + len(text) > MAX_TEXT:
             break
-        text, before = NAME.sub(lambda found: names.get(found[0]) or found[0], text), text
+        text, before = NAME.sub(lambda found: names.get(found[0], found[0]), text), text
         if text == before:
             return text
     raise line.error(f"its names lead in a circle, or to more than {MAX_TEXT:,} characters")
@@ -104,7 +117,8 @@ class Reader:
 
     def read(self, path: Path, parents: tuple[Path, ...] = ()) -> list[Line]:
         """With included files in place, and with what has been defined so far filled in."""
-        for line in _lines(path):
+        # The paths in a linked file start from where it really lies.
+        for line in _lines(path := path.resolve()):
             if line.keyword == "DEFINE":
                 self.defines[_name(line)] = self._filled(" ".join([line.word(1), *line.words[2:]]), line)
                 continue
@@ -113,7 +127,7 @@ class Reader:
             arguments = {key: self._filled(value, line) for key, value in line.arguments.items()}
             line = replace(line, words=words, arguments=arguments)
             if line.keyword == "INCLUDE":
-                self._include(line, (*parents, path.resolve()))
+                self._include(line, (*parents, path))
             elif len(self.lines) < MAX_LINES:
                 self.lines.append(line)
             else:
@@ -122,6 +136,7 @@ class Reader:
 
     def _include(self, line: Line, parents: tuple[Path, ...]) -> None:
         self.includes += 1
+        line.at_most(1)
         if (path := line.existing_file(0)).resolve() in parents:
             raise line.error(f"{path.name} includes itself")
         if len(parents) > MAX_DEPTH or self.includes > MAX_INCLUDES:
@@ -131,13 +146,14 @@ class Reader:
     def _filled(self, text: str, line: Line) -> str:
         # A run expands those of SETENV, on its own node.
         if line.keyword != "SETENV":
-            text = re.sub(r"\$(\w+)", _marked, text)
+            text = DOLLAR.sub(_marked, text)
         return substituted(text, self.defines, line)
 
 
 def _marked(found: re.Match[str]) -> str:
-    value = os.environ.get(found[1])
-    return found[0] if value is None else f"\0{found[1]}\0" * bool(value)
+    if not (name := variable_in(found[1], os.environ)):
+        return found[0]
+    return f"\0{name}\0" * bool(os.environ[name]) + found[1].removeprefix(name)
 
 
 def _name(line: Line) -> str:

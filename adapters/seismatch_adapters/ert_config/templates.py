@@ -41,9 +41,7 @@ class Templates:
     def _add(self, line: Line, source: Path, target: str) -> None:
         config, text = self.config, template_text(source)
         self.files[target := config.run_file(target, line)] = source
-        given = {*self.scalars.names, *RUN_NAMES}
-        named = (name for name in dict.fromkeys(PLACEHOLDER.findall(text)) if name not in given)
-        defined = {name: config.text(f"<{name}>", line) for name in named if f"<{name}>" in config.names}
+        given, defined = {*self.scalars.names, *RUN_NAMES}, self._defined(text, line)
         self.defines |= {name: config.portable(value) for name, value in defined.items()}
         for number, name in placeholders(text):
             if name not in given and name not in self.defines:
@@ -52,3 +50,22 @@ class Templates:
                 config.notes.append(Fault(message, f"{source}:{number}"))
         for found in PATH.finditer(filled(text, defined)):
             self.paths.append(str(Path(target).parent / found[found.lastindex or 0]))
+
+    def _defined(self, text: str, line: Line) -> dict[str, str]:
+        """The names in the text, and those that their values and a design's texts lead to."""
+        config, defined, seen, texts = self.config, dict[str, str](), set(RUN_NAMES), [text]
+        while texts:
+            text = texts.pop()
+            for name in (
+                *PLACEHOLDER.findall(text),
+                *(each[1:-1] for each in config.composed(text, self.scalars.names)),
+            ):
+                if name in seen:
+                    continue
+                seen.add(name)
+                if name in self.scalars.names:
+                    texts += self.scalars.texts.get(name, [])
+                elif f"<{name}>" in config.names:
+                    defined[name] = config.expanded(f"<{name}>", line)
+                    texts.append(defined[name])
+        return defined

@@ -26,19 +26,22 @@ class EnsembleFiles(FieldPrior):
 
     pattern: str
     """GRDECL, ROFF, npy or npz files, with `*` for the realization's number: `prior/real-*/poro.roff`.
-    Members take them in the order of those numbers."""
+    Members take them in the order of those numbers. `<IENS>` in its place matches nothing but digits."""
     realizations: list[int] | None = None
     """Only the files with these numbers. A study keeps to those that it found at its first start."""
 
     def _numbered(self) -> list[tuple[int, Path]]:
-        pattern = str(self.case_folder.absolute() / Path(self.pattern).expanduser())
-        if "*" not in self.pattern:
+        starred = self.pattern.replace("<IENS>", "*")
+        pattern = str(self.case_folder.absolute() / Path(starred).expanduser())
+        if "*" not in starred:
             raise InputError("the pattern needs a * in place of the realization's number", setting="pattern")
-        first, *rest = pattern.rsplit("*", self.pattern.count("*"))
+        first, *rest = pattern.rsplit("*", starred.count("*"))
         shape = re.compile("(.*)".join(map(re.escape, [first, *rest])))
         numbered = []
         for path in glob.glob("*".join(map(glob.escape, [first, *rest]))):  # noqa: PTH207
             match = shape.fullmatch(path)
+            if "*" not in self.pattern and match and not all(map(str.isdecimal, match.groups())):
+                continue
             if not match or not (number := re.search(r"\d+", " ".join(match.groups()))):
                 raise InputError(f"{path} matches the pattern, with no number for its *", setting="pattern")
             if self.realizations is None or int(number[0]) in self.realizations:

@@ -207,7 +207,9 @@ class StatementReader:
         reach = self._location(statement)
         if "CSV" in statement.values:
             path = self._file(statement, "CSV")
-            table = RftTable(file=path, ignore_columns=self.ignore_columns).table(False, quantity)
+            # One table may serve a statement for each of its properties.
+            others = [each for each in PROPERTIES if each != quantity]
+            table = RftTable(file=path, ignore_columns=[*self.ignore_columns, *others]).table(False, quantity)
             refuse_unread_columns(table)
             self.rows.set_aside += table.notes
             reader = _erts_reader(path, table)
@@ -281,7 +283,7 @@ class StatementReader:
 
     def _numbers(self, statement: Statement, key: str) -> Array:
         path = self._file(statement, key)
-        lines = uncommented_lines(path)
+        lines = ((n, line.partition("#")[0]) for n, line in uncommented_lines(path))
         return np.array([number(word, f"{path.name}:{n}") for n, line in lines for word in line.split()])
 
     def _time(self, statement: Statement, nominal: bool = False) -> np.datetime64:
@@ -307,7 +309,9 @@ class StatementReader:
         if key == "RESTART" and count and not nominal:
             raise ValueError("the simulator declares no report steps: give DATE in place of RESTART")
         if self.start is None and not nominal:
-            raise ValueError(f"{key} counts from the start, and the simulator declares none: set `start`")
+            raise ValueError(
+                f"{key} counts from the start, and the simulator declares none: set `start` on this data set"
+            )
         if not 0 <= (seconds := count * SECONDS[key]) < LONGEST_SPAN:
             raise ValueError(f"{key} cannot be {count:g}")
         return (NOMINAL_START if self.start is None else self.start) + np.timedelta64(round(seconds), "s")

@@ -1,7 +1,9 @@
 """Keywords of eight characters for what has a longer name."""
 
 import re
-from itertools import count
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, count
 
 SUFFIXES = {"mean": "AVG", "std": "STD", "truth": "TRU", "most likely": "MOD"}
 STEMS = {"pressure": "PRES", "water_saturation": "SWAT", "gas_saturation": "SGAS"}
@@ -13,6 +15,8 @@ class ShortNames:
     def __init__(self) -> None:
         self.meanings: dict[str, str] = {}
         self._stems = {("cells", name): f"{stem}_" for name, stem in STEMS.items()}
+        self._taken = {("cells", stem) for stem in STEMS.values()}
+        self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(2))
 
     def of_statistics(self, quantity: str, statistics: list[str], unit: str = "") -> list[str]:
         """Five characters for the quantity and three for the statistic: PORO_AVG, PERMXP10, FACIEF01."""
@@ -33,8 +37,9 @@ class ShortNames:
         if (kind, name) not in self._stems:
             letters = re.sub(r"[^A-Z0-9]", "", name.upper())
             letters = letters if kind == "series" or letters[:1].isalpha() else f"X{letters}"
-            taken = {stem.rstrip("_") for (other, _), stem in self._stems.items() if other == kind}
-            endings = (str(number) * (number > 1) for number in count(1))
+            # Going on from the last number keeps tens of thousands of general data quick.
+            endings = chain([""], map(str, self._numbers[kind, letters[: width - 1]]))
             stems = (letters[: width - len(ending)] + ending for ending in endings)
-            self._stems[kind, name] = next(stem for stem in stems if stem and stem not in taken)
+            self._stems[kind, name] = stem = next(s for s in stems if s and (kind, s) not in self._taken)
+            self._taken.add((kind, stem))
         return self._stems[kind, name]

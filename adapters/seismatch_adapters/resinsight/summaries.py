@@ -33,11 +33,13 @@ def write_summary(
 ) -> None:
     if not (series := {key: each for key, each in series.items() if len(each.times)}):
         return
-    vectors = {key: _vector(key, names) for key in series}
+    keys: dict[Vector, str] = {}
+    for key in sorted(series, key=lambda key: key.upper().startswith("RFT:")):
+        # An RFT's pressure takes its cell's vector only if no other key has it.
+        vector = _vector(key, names)
+        keys[Vector(names.of_series(key)) if vector in keys else vector] = key
     times = np.unique(np.concatenate([each.times for each in series.values()]))
-    shape = ensemble.shape or _enclosing([each.cell for each in vectors.values()])
-    # The pressures of an RFT and of its cell are one vector.
-    keys = {vector: key for key, vector in vectors.items()}
+    shape = ensemble.shape or _enclosing([each.cell for each in keys])
     # resdata reads no time of day in STARTDAT.
     midnight = ensemble.start.astype("datetime64[D]")
     start = calendar(midnight)
@@ -68,6 +70,8 @@ def _vector(key: str, names: ShortNames) -> Vector:
         return Vector(vector.mnemonic, cell=vector.cell)
     # Readers pass over a mnemonic that they do not know, unless its first letter tells its kind.
     fits = vector.kind in "FWGRCSA" and len(vector.name.encode()) <= LONGEST_NAME
+    # Nor do they know a region, a segment or an aquifer 0, such as general data may seem to name.
+    fits &= vector.kind not in "RSA" or bool(vector.index or vector.regions)
     return vector if fits and key.startswith(vector.mnemonic) else Vector(names.of_series(key))
 
 

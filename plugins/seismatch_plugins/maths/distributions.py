@@ -127,6 +127,31 @@ class Triangular(Distribution):
 
 
 @dataclass(frozen=True)
+class Pert(Distribution):
+    """A beta distribution between the bounds. A larger `scale` draws it closer to the mode."""
+
+    low: float
+    mode: float
+    high: float
+    scale: float = 4.0
+
+    @property
+    def _shapes(self) -> tuple[float, float]:
+        share = (self.mode - self.low) / (self.high - self.low)
+        return 1 + self.scale * share, 1 + self.scale * (1 - share)
+
+    def value(self, z: Array) -> Array:
+        from scipy.special import betaincinv
+
+        return self.low + (self.high - self.low) * betaincinv(*self._shapes, cdf(z))
+
+    def score(self, value: Array) -> Array:
+        from scipy.special import betainc
+
+        return quantile(betainc(*self._shapes, np.clip((value - self.low) / (self.high - self.low), 0, 1)))
+
+
+@dataclass(frozen=True)
 class Levels(Distribution):
     """`count` even levels, ends included, picked by equal bins of CDF((z + skew) / width)."""
 

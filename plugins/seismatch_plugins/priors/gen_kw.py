@@ -19,6 +19,7 @@ DISTRIBUTIONS: dict[str, tuple[str, Callable[..., Distribution]]] = {
     "UNIFORM": ("min max", distributions.Uniform),
     "LOGUNIF": ("min max", distributions.LogUniform),
     "TRIANGULAR": ("min mode max", distributions.Triangular),
+    "PERT": ("min mode max scale", distributions.Pert),
     "DUNIF": ("steps min max", distributions.Levels),
     "ERRF": ("min max skew width", distributions.Uniform),
     "DERRF": ("steps min max skew width", distributions.Levels),
@@ -73,6 +74,8 @@ def _distribution(words: list[str]) -> Distribution:
         raise ValueError(f"expected a distribution, found {kind}. Use one of {', '.join(DISTRIBUTIONS)}")
     signature, make = DISTRIBUTIONS[kind]
     names = signature.split()
+    if kind == "PERT" and len(words) == len(names):
+        names.remove("scale")
     if len(words) - 1 != len(names):
         raise ValueError(f"{kind} takes {len(names)} numbers ({signature or 'none'}), not {len(words) - 1}")
     arguments = {name: _number(name, word) for name, word in zip(names, words[1:], strict=True)}
@@ -90,7 +93,7 @@ def _number(name: str, word: str) -> float:
 
 
 def _check(kind: str, given: Mapping[str, float]) -> None:
-    for name in ("std", "width", *(["min"] if kind == "LOGUNIF" else [])):
+    for name in ("std", "width", "scale", *(["min"] if kind == "LOGUNIF" else [])):
         if given.get(name, 1) <= 0:
             raise ValueError(f"the {name} of {kind} must be above 0, not {given[name]:g}")
     if "min" in given and given["min"] >= given["max"]:
