@@ -2,7 +2,7 @@
 # As it stands the rock physics is right; each variant makes it wrong in one way.
 seed: 1
 ensemble_size: 100
-plugins: [waterflood.py, saturation_error.py]
+plugins: [waterflood.py, saturation_error.py, unmodelled.py]
 simulator: {use: waterflood}
 
 parameters:
@@ -42,3 +42,8 @@ variants:
     rock_physics.pressure_exponent: 0.5
   saturation:
     rock_physics: {use: sagging_sand}
+  # The injector's pressure softens the rock more than its water hardens it, so the 4D sign is reversed.
+  softening:
+    twin.rock_physics: {use: softening_sand}
+  low_frequency:
+    twin.rock_physics: {use: drifting_sand}

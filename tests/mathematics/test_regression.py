@@ -110,8 +110,10 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
     data = effects @ rng.standard_normal(12) + rng.standard_normal(40)
     prior = np.array([[1, 0.6], [0.6, 1]])
     g = np.tile(-data @ effects, (members, 1))
-    marginal = Marginal(effects.T @ effects, g, Features.of(np.exp, 2, 0, 1.0), np.linalg.inv(prior))
-    u, size = marginal.sample(rng.standard_normal((members, 2)), rng)
+    marginal = Marginal(
+        effects.T @ effects, g, Features.of(np.exp, 2, 0, 1.0), np.linalg.inv(prior), np.zeros(8, int)
+    )
+    u, (size,) = marginal.sample(rng.standard_normal((members, 2)), rng)
     kept = np.r_[:2, 4:12]
     precision = np.eye(10) / size**2
     precision[:2, :2] = np.linalg.inv(prior)
@@ -124,17 +126,13 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
 
 
 @pytest.mark.parametrize("true", [0.0, 0.3, 6.0])
-def test_the_size_of_the_weights_is_found(true):
-    rng = np.random.default_rng(7)
-    effects = 3 * rng.standard_normal((200, 30))
-    data = effects @ (true * rng.standard_normal(30)) + rng.standard_normal(200)
-    marginal = Marginal(
-        effects.T @ effects,
-        np.tile(-data @ effects, (5, 1)),
-        Features.of(np.exp, 0, 0, 1.0),
-        np.zeros((0, 0)),
-    )
-    assert marginal.sample(np.zeros((5, 0)), rng)[1] == pytest.approx(true, rel=0.3, abs=0.03)
+def test_the_size_of_each_group_of_weights_is_found(true):
+    rng, groups = np.random.default_rng(7), np.repeat([0, 1], 30)
+    effects = 3 * rng.standard_normal((300, 60))
+    data = effects @ (np.array([true, 1])[groups] * rng.standard_normal(60)) + rng.standard_normal(300)
+    g, none = np.tile(-data @ effects, (5, 1)), Features.of(np.exp, 0, 0, 1.0)
+    marginal = Marginal(effects.T @ effects, g, none, np.zeros((0, 0)), groups)
+    assert marginal.sample(np.zeros((5, 0)), rng)[1] == pytest.approx([true, 1], rel=0.3, abs=0.03)
 
 
 def test_a_bounded_scalar_gets_its_truncated_posterior():
@@ -142,7 +140,11 @@ def test_a_bounded_scalar_gets_its_truncated_posterior():
     # A uniform value, which is 0.5 + feature / √12, observed as 0.98 ± 0.05.
     effect = np.array([0, 1 / np.sqrt(12) / 0.05])
     marginal = Marginal(
-        np.outer(effect, effect), np.tile(effect * (0.5 - 0.98) / 0.05, (300, 1)), features, np.eye(1)
+        np.outer(effect, effect),
+        np.tile(effect * (0.5 - 0.98) / 0.05, (300, 1)),
+        features,
+        np.eye(1),
+        np.zeros(0, int),
     )
     values = stats.norm.cdf(marginal.sample(rng.standard_normal((300, 1)), rng)[0][:, 0])
     assert stats.kstest(values, stats.truncnorm(-0.98 / 0.05, 0.02 / 0.05, 0.98, 0.05).cdf).statistic < 0.07

@@ -67,7 +67,8 @@ def test_one_more_member_or_one_more_weak_datum_changes_little(tmp_path):
     changes = [{}, {"ensemble_size": 61}, {"observations.weak": weak, "twin.data": ["wells", "weak"]}]
     base, *others = (run(tmp_path / str(n), **overrides).field("SEEN") for n, overrides in enumerate(changes))
     for other in others:
-        assert np.sqrt(np.mean((other.mean(axis=0) - base.mean(axis=0)) ** 2)) < 0.03
+        # The mean of SHIFT, which moves the whole field, has a sampling error of about this size.
+        assert np.sqrt(np.mean((other.mean(axis=0) - base.mean(axis=0)) ** 2)) < 0.04
         assert other.std(axis=0).mean() == pytest.approx(base.std(axis=0).mean(), rel=0.03)
 
 
@@ -98,7 +99,7 @@ def test_the_size_of_the_model_error_follows_the_physics(tmp_path):
     def size(name, **rock):
         settings = {"seed": 201, "ensemble_size": 50, "updater.max_iterations": 2, **rock}
         study = seismatch.run(ROOT / "cases/five_spot", tmp_path / name, overrides=settings, report=False)
-        return study.updater_state()["error size"]
+        return study.updater_state()["error size"].max()
 
     assert size("right") < 0.3 < size("wrong", variant="fluids")
 

@@ -1,52 +1,103 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
 import seismatch
 from seismatch.store.files import read_arrays
-from seismatch_plugins.maths.calibration import calibrate
-from seismatch_plugins.maths.kernel_layout import along_one_input, anchored_weights
+from seismatch.testing.toys import LinearRock, survey_case
+from seismatch_plugins.maths.calibration import error_draws, probability_wrong
+from seismatch_plugins.maths.kernel_layout import anchored_weights, main_effects
 from seismatch_plugins.maths.kernels import kernel_sum
+from seismatch_plugins.maths.lateral_error import lateral_weights
 from support import ROOT
 from toy_cases import seismic_case
 
 
-def test_calibration_is_the_gaussian_posterior_when_the_model_is_surely_wrong():
+def test_the_error_is_drawn_from_its_gaussian_posterior():
     rng = np.random.default_rng(0)
     simulated, noise = 2 * rng.standard_normal((20_000, 1)), rng.standard_normal((20_000, 1))
-    errors, wrong = calibrate(np.array([6.0]), simulated, np.array([3.0]), 1.0, noise)
-    assert wrong == 1
+    errors = error_draws(np.array([6.0]), simulated, np.array([3.0]), noise)
     assert errors.mean() == pytest.approx(6 * 9 / 13, rel=0.02)
     assert errors.var() == pytest.approx(4 * 9 / 13, rel=0.03)
 
 
 def test_calibration_acts_only_on_what_the_prior_cannot_explain():
-    simulated, noise = np.random.default_rng(0).standard_normal((2, 100, 1))
-    wrong = [calibrate(np.array([z]), simulated, np.array([5.0]), 0.1, noise)[1] for z in (0, 1, 5)]
+    simulated = np.random.default_rng(0).standard_normal((100, 1))
+    wrong = [probability_wrong(np.array([z]), simulated, np.array([5.0]), 0.1) for z in (0, 1, 5)]
     assert wrong[0] < wrong[1] < 0.05
     assert wrong[2] > 0.99
 
 
-def test_anchored_kernels_vanish_at_their_anchors():
+@pytest.mark.parametrize("size", [0, 2])
+def test_an_error_that_varies_from_place_to_place_is_found_and_covered(size):
+    rng, x, centres = np.random.default_rng(1), np.linspace(0, 10, 400)[:, None], np.arange(11.0)[:, None]
+    kernels, misses, covered, corrected = np.exp(-((x - centres.T) ** 2) / 2), [], [], []
+    for _ in range(20):
+        geology = gaussian_filter1d(rng.standard_normal((101, len(x))), 4, mode="wrap")
+        geology /= geology.std()
+        error = size * np.sin(x[:, 0] / 1.5 + rng.uniform(0, 7))
+        weights = lateral_weights(
+            kernels, abs(centres - centres.T), geology[0] + error - geology[1:], 0.1, 0, rng
+        )
+        drawn = np.zeros((100, len(x))) if weights is None else weights @ kernels.T
+        low, high = np.percentile(drawn, (10, 90), axis=0)
+        misses.append(drawn.mean(axis=0) - error)
+        covered.append((low <= error) & (error <= high))
+        corrected.append(drawn.any(axis=1))
+    assert np.sqrt(np.mean(np.square(misses))) < (0.25 * size or 0.05)
+    assert 0.7 < np.mean(covered) < 0.9 if size else np.mean(corrected) < 0.1
+
+
+def test_anchored_kernels_leave_the_mean_of_each_rock_alone_and_are_free_in_what_changes():
     rng = np.random.default_rng(0)
-    points, anchors = rng.uniform(0, 1, (500, 1)), np.zeros((10, 1))
-    layout = along_one_input(points, 0, 8)
-    weights = anchored_weights(rng.standard_normal((200, 9)), np.ones(9), *layout, anchors, 0.02, points)
-    at = [[w[0] + kernel_sum(x, *layout, w[1:]) for w in weights] for x in (anchors, points)]
-    assert np.std(at[0]) < 0.03
-    assert np.std(at[1]) == pytest.approx(1, abs=0.01)
+    points, centres, precisions = rng.normal(size=(400, 2)), rng.normal(size=(16, 2)), np.full((16, 2), 0.2)
+    anchors = main_effects(points, np.array([False, True]), centres, precisions)
+    weights = anchored_weights(
+        rng.standard_normal((50, 17)), np.ones(17), centres, precisions, anchors, 0.01, points
+    )
+    pairs = np.stack(np.meshgrid(points[:40, 0], points[:, 1], indexing="ij"), axis=-1).reshape(-1, 2)
+    sums = np.reshape([w[0] + kernel_sum(pairs, centres, precisions, w[1:]) for w in weights], (50, 40, -1))
+    assert np.std(sums.mean(axis=2)) < 0.05
+    assert np.std(sums) == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("updater", ["rlm_mac", "es_mda"])
 @pytest.mark.parametrize("form", ["anchored", "published"])
-def test_weights_and_scales_are_estimated_with_the_geology(tmp_path, form, updater):
+def test_the_kernels_are_estimated_with_the_geology_and_the_static_error_is_held(tmp_path, form, updater):
     overrides = {"residual": {"use": "kernel", "form": form}, "updater": {"use": updater}}
     overrides["updater"] |= {"steps": 1} if updater == "es_mda" else {"max_iterations": 1}
     study = seismatch.run(seismic_case(), tmp_path, overrides=overrides, report=False)
     prior, posterior = (read_arrays(study.folder.ensemble(iteration))[0] for iteration in (0, 1))
     for name in (name for name in prior if name.startswith("group/(residual)")):
-        assert np.array_equal(prior[name], posterior[name]) == name.endswith("static")
-    assert {"group/(residual) impedance/weights", "group/(residual) impedance/scales"} <= prior.keys()
+        assert np.array_equal(prior[name], posterior[name]) == name.endswith(("static", "level", "places"))
+    assert "group/(residual) impedance/weights" in prior
+    assert ("group/(residual) impedance/scales" in prior) == (form == "published")
     assert study.summary["simulations"] == 60 + (updater == "rlm_mac")
+
+
+def test_the_study_says_how_likely_the_physics_is_to_be_wrong(tmp_path):
+    def chances(name, rock):
+        case = survey_case() | {"rock_physics": rock, "updater": {"max_iterations": 3}}
+        study = seismatch.run(case, tmp_path / name)
+        return study.summary["iterations"][-1]["wrong_physics"]["seismic"]
+
+    assert max(chances("right", LinearRock()).values()) < 0.3
+    wrong = chances("wrong", LinearRock(level=1e7))
+    assert wrong["change"] < 0.3 < 0.9 < wrong["static"]
+    assert "probably wrong for the static signal in seismic" in (tmp_path / "wrong/report.html").read_text()
+
+
+def test_logs_bound_the_level_where_the_prior_would_have_moved_it(tmp_path):
+    def correction(name, **known):
+        case = survey_case() | {"rock_physics": LinearRock(**known), "updater": {"max_iterations": 1}}
+        case["twin"] |= {"rock_physics": LinearRock(level=8e6)}
+        return seismatch.run(case, tmp_path / name, report=False).survey_data("seismic").correction[0].mean()
+
+    assert correction("guessed") < -7e5
+    assert (
+        abs(correction("known", known_errors={"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}))
+        < 2e5
+    )
 
 
 def test_in_the_cellwise_case_the_correction_lowers_the_error_by_30_percent(tmp_path):
@@ -80,3 +131,4 @@ def test_an_error_in_saturation_does_not_drag_the_level_of_porosity(tmp_path):
     ]
     assert found["PORO"]["rmse"] < 0.15
     assert found["PORO"]["coverage"] > 0.7
+    assert found["PERMX"]["rmse"] < 0.9 * found["PERMX"]["prior_rmse"]

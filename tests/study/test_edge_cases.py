@@ -10,7 +10,7 @@ from seismatch.case.fingerprint import fingerprint
 from seismatch.case.loading import load_case, read_document
 from seismatch.forward.parameters import SCALARS
 from seismatch_plugins.learning import fit
-from seismatch_plugins.maths.calibration import calibrate
+from seismatch_plugins.maths.calibration import error_draws, probability_wrong
 from seismatch_plugins.rock_physics import SoftSand
 from seismatch_plugins.updaters import EsMda
 
@@ -124,9 +124,9 @@ def test_the_file_of_a_rock_physics_with_uncertain_constants_counts(tmp_path):
 @pytest.mark.parametrize("doubt", [0, 0.3, 1])
 def test_calibration_is_finite_for_a_glaring_error_and_a_statistic_with_no_spread(doubt):
     noise = np.random.default_rng(0).standard_normal((10, 2))
-    errors, wrong = calibrate(np.array([1e3, 5]), noise * (1, 0) + 5, np.array([1e3, 0.15]), doubt, noise)
-    assert wrong == bool(doubt)
-    np.testing.assert_allclose(errors.mean(axis=0), [995 * wrong, 0], atol=1)
+    statistics = np.array([1e3, 5]), noise * (1, 0) + 5, np.array([1e3, 0.15])
+    assert probability_wrong(*statistics, doubt) == bool(doubt)
+    np.testing.assert_allclose(error_draws(*statistics, noise).mean(axis=0), [995, 0], atol=1)
 
 
 @pytest.mark.parametrize("x", [np.repeat(np.arange(5.0), 8), np.linspace(0, 2, 12) ** 2])

@@ -100,6 +100,7 @@ def _data_fit(study: Study, name: str, summaries: list[dict[str, Any]]) -> DataF
         seismic=isinstance(data, SurveyData),
         opposite=_is_opposite(first),
         last_gain=1 - (used.mismatch or 0) / before if before else None,
+        wrong_physics=summaries[-1].get("wrong_physics", {}).get(name, {}),
     )
 
 

@@ -1,7 +1,7 @@
 """The rules that say whether a study can be believed. docs/results.md states them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import sqrt
 from statistics import median
 
@@ -15,6 +15,7 @@ BEYOND_SPREAD = 1.5
 WORSE = 1.1
 MOST_UNSEEN = 1.0  # Discarding more earns no better verdict.
 LOW_COVERAGE = 0.6
+PARTS = {"static": "static signal", "change": "4D change"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class DataFit:
     """Whether the data and the prior's prediction have opposite signs."""
     last_gain: float | None = None
     """The share by which the last step lowered the mismatch."""
+    wrong_physics: Mapping[str, float] = field(default_factory=dict)
+    """The probability that its `static` part, and its `change`, need a notable correction."""
 
     @property
     def is_uncovered(self) -> bool:
@@ -213,6 +216,10 @@ def _unfitted(findings: Findings) -> Iterator[str]:
 def _cautions(findings: Findings) -> Iterator[str]:
     for data in (data for data in findings.data if data.opposite):
         yield f"The data in {data.name} and the prior's prediction have opposite signs."
+    for data in findings.data:
+        for part, chance in data.wrong_physics.items():
+            if chance > 0.5:
+                yield f"The physics is probably wrong for the {PARTS[part]} in {data.name} ({chance:.0%})."
     for bias in (bias for bias in findings.biases if not bias.reaches):
         yield f"Members failed where {bias.parameter} was {bias.where}, but the ensemble ended far away."
     if findings.shortened:

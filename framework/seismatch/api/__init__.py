@@ -17,7 +17,7 @@ from seismatch.api.observations import ObservationReader, SeismicData, SeriesDat
 from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
 from seismatch.api.random_fields import StationaryField, random_field, variogram_correlation
 from seismatch.api.reduction import ObservedSurvey, Reduced, Reduction
-from seismatch.api.residual import Evidence, Residual
+from seismatch.api.residual import Baseline, Evidence, Residual
 from seismatch.api.rock_physics import KnownError, RockPhysics
 from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
@@ -30,6 +30,7 @@ __all__ = [
     "AmbiguousDate",
     "Array",
     "Arrays",
+    "Baseline",
     "CellResults",
     "CellStatistics",
     "ColumnMap",

@@ -1,12 +1,26 @@
 """Residuals: a learned correction to the cell attributes that the rock physics predicts."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from numpy.random import Generator
 
 from seismatch.api.component import Array, Arrays, Component
+from seismatch.api.rock_physics import KnownError
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The first assimilated survey of each data set whose absolute values count. It may have no points."""
+
+    time: int
+    """The row of the earliest of them in `Evidence.inputs`, or 0."""
+    observed: Array
+    errors: Array
+    observe: Callable[[Array], Array]
+    """From (times, cells, ...) to (points, ...)."""
 
 
 class Evidence(Protocol):
@@ -20,10 +34,14 @@ class Evidence(Protocol):
     Data sets with a seismic model are left out, since they are not linear in the attribute."""
     errors: Sequence[Array]
     """One standard deviation for each of those values."""
+    baseline: Baseline
+    """What the surveys say of the static signal, apart from any change."""
+    known_error: KnownError | None
+    """How far the rock physics misses this attribute in well logs, if it has been calibrated."""
 
     def inputs(self, member: int) -> Arrays:
-        """Each of shape (times, cells): the member's states, its uncorrected attribute as `predicted`, and
-        `observed`, the data spread back onto the cells, if the residual reads it."""
+        """Each of shape (times, cells): the member's states, the cells' `x`, `y` and `depth`, the uncorrected
+        attribute as `predicted`, and `observed`, the data on the cells, if the residual reads it."""
 
     def observe(self, cell_values: Array) -> list[Array]:
         """The linear observation operator: from (times, cells, ...) to (points, ...) per block."""
@@ -38,8 +56,9 @@ class Residual(Component):
     held: ClassVar[frozenset[str]] = frozenset()
     """The groups of θ that keep their first values, and that no updater moves."""
     scalable: ClassVar[frozenset[str]] = frozenset()
-    """The groups of θ whose first spread is only a guess. An updater may widen or narrow it, for all of them
-    by one factor, to fit the data. The correction must be linear in them."""
+    """The groups of θ whose first spread is only a guess. An updater may widen or narrow each
+    by a factor, to fit the data. The correction must be linear in them. Those that are also `held` keep
+    their pattern, and only narrow along with the others."""
 
     def check(self, inputs: frozenset[str]) -> None:
         """Raise InputError if it needs an input that is not among these."""

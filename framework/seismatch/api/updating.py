@@ -87,12 +87,14 @@ class Problem(Protocol):
     def ensemble(self, iteration: int) -> Ensemble:
         """An ensemble that was accepted earlier, read from the study's folder. 0 is the prior."""
 
-    def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
+    def predict(self, members: Sequence[Member], parameters: Arrays, narrowing: float = 1.0) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.
 
         It simulates only inputs that have not been simulated before. A member that fails is first tried
         nearer to its last accepted parameters, and all are if most fail. So go on from the parameters of
         the answer, which are those that were run.
+
+        The groups that are both `held` and `scalable` get their first values times `narrowing`.
         """
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:

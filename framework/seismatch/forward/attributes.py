@@ -11,7 +11,10 @@ def cell_tables(
     result: Result, grid: Grid, times: int, rock_physics: RockPhysics, attributes: Collection[str]
 ) -> dict[str, dict[str, Array]]:
     """For each attribute, the states and the attribute as `predicted`, all of shape (times, cells)."""
-    states = {"depth": grid.centres[:, 2], **_with_lost_cells_filled(result, grid)}
+    states = {
+        **dict(zip(("x", "y", "depth"), grid.centres.T, strict=True)),
+        **_with_lost_cells_filled(result, grid),
+    }
     elastic = {}
     if rock_physics.gives & set(attributes):
         if missing := sorted(rock_physics.needs - states.keys()):

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from seismatch.api import Array, Arrays
+from seismatch.api import Array, Arrays, Baseline, RockPhysics
 from seismatch.data.randomness import stream
+from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.chain import ForwardChain, linear_surveys
 from seismatch.forward.scales import set_up_scales
 from seismatch.forward.theta import ResidualSetup, ThetaGroup
@@ -19,13 +20,20 @@ class PriorEvidence:
     """Implements `seismatch.api.Evidence`."""
 
     def __init__(
-        self, chain: ForwardChain, attribute: str, members: Sequence[int], tables: Tables, seed: int
+        self,
+        chain: ForwardChain,
+        attribute: str,
+        members: Sequence[int],
+        tables: Tables,
+        physics: RockPhysics,
+        seed: int,
     ) -> None:
         self.members, self._tables, self._seed, self._attribute = members, tables, seed, attribute
         self._times, self._sets = chain.times, linear_surveys(chain.surveys, attribute)
         blocks = [(each, block, each.source.data.scale) for each in self._sets for block in each.blocks]
         self.observed: Sequence[Array] = [b.block.of(each.observed) * scale for each, b, scale in blocks]
         self.errors: Sequence[Array] = [block.noise * scale for _, block, scale in blocks]
+        self.known_error, self.baseline = physics.known_error(attribute), _baseline(self._sets, self._times)
 
     def inputs(self, member: int) -> Arrays:
         return self._tables(member)[self._attribute]
@@ -41,14 +49,35 @@ class PriorEvidence:
         return stream(self._seed, "residual", self._attribute, member)
 
 
+def _baseline(sets: Sequence[ReducedSurveys], times: Array) -> Baseline:
+    firsts = []
+    for each in (each for each in sets if not each.source.differences):
+        surveys, withheld = each.source.data.surveys, each.source.withheld
+        if absolute := [(s.time, i) for i, s in enumerate(surveys) if s.base is None and not withheld[i]]:
+            firsts.append((each, *min(absolute)))
+
+    def observe(cell_values: Array) -> Array:
+        seen = [
+            e.source.at_points(e.source.data.surveys[i], times, cell_values)[e.masks[i]] for e, _, i in firsts
+        ]
+        return np.concatenate([np.zeros((0, *cell_values.shape[2:])), *seen])
+
+    values = [
+        np.array([e.observed[i], e.errors[i]])[:, e.masks[i]] * e.source.data.scale for e, _, i in firsts
+    ]
+    observed, errors = np.hstack([np.zeros((2, 0)), *values])
+    earliest = min((time for _, time, _ in firsts), default=times[0])
+    return Baseline(int(np.searchsorted(times, earliest)), observed, errors, observe)
+
+
 def set_up_residual(
-    chain: ForwardChain, members: Sequence[int], tables: Tables, seed: int
+    chain: ForwardChain, members: Sequence[int], tables: Tables, physics: RockPhysics, seed: int
 ) -> tuple[ResidualSetup, dict[str, Array]]:
     """Also the members' first θ, by group."""
     fixed, theta = {}, {}
     assimilated = {name for each in chain.surveys if each.blocks for name in each.source.attributes}
     for attribute in sorted(assimilated):
-        evidence = PriorEvidence(chain, attribute, members, tables, seed)
+        evidence = PriorEvidence(chain, attribute, members, tables, physics, seed)
         with chain.blaming("residual"):
             chain.residual.check(frozenset(evidence.inputs(members[0])))
             arrays, groups = chain.residual.initialize(evidence)

@@ -16,7 +16,7 @@ MOST_SURVEYS = 8
 # A state's unit and its size in SI, for metric and for field units.
 STATE_UNITS = {
     "pressure": (("bar", 1e5), ("psi", 6894.757293168)),
-    "depth": (("m", 1.0), ("ft", 0.3048)),
+    **dict.fromkeys(("x", "y", "depth"), (("m", 1.0), ("ft", 0.3048))),
     "dissolved_gas": (("m³/m³", 1.0), ("Mscf/stb", 178.1076066790)),
 }
 SI_UNITS = {

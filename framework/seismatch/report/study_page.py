@@ -10,7 +10,7 @@ import yaml
 from seismatch.analysis.advice import advise
 from seismatch.analysis.findings import gather, pooled
 from seismatch.analysis.placed_surveys import PlacedSurveys
-from seismatch.analysis.verdict import Findings, fitting_limit, judge
+from seismatch.analysis.verdict import PARTS, Findings, fitting_limit, judge
 from seismatch.api import Grid
 from seismatch.report import seismic
 from seismatch.report.axes import log_axis
@@ -98,6 +98,7 @@ def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, A
     atlas = Atlas(grid, study.wells, data.points.shape)
     curves = {stage: study.correction_curves(at) for stage, at in stages.items()}
     placed = PlacedSurveys(data, grid)
+    wrong = study.record(max(stages.values()))["summary"].get("wrong_physics", {})
     north_up = NorthUpAtlas(placed, study.wells) if placed.lies_on_the_grid else atlas
     section = SectionAtlas(placed) if placed.lies_on_the_grid and placed.is_cube else None
     return {
@@ -111,6 +112,7 @@ def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, A
         "scale": seismic.scale_note(*(study.scale(name, at) for at in (0, max(stages.values())))),
         "kept": list(seismic.kept_rows(data, atlas)),
         "correction": list(seismic.correction_rows(data, atlas)),
+        "wrong": {PARTS[part]: chance for part, chance in wrong.get(name, {}).items()},
         "sizes": list(seismic.correction_sizes(data)),
         "curves": list(seismic.attribute_charts(data, curves, grid.metres_per_unit != 1)),
     }

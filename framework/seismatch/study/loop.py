@@ -48,6 +48,7 @@ from seismatch.study.problem import StudyProblem
 from seismatch.study.remapping import check_same_mapping
 from seismatch.study.simulators import TWIN, Simulators, member_inputs
 from seismatch.study.truth import Truth
+from seismatch.study.wrong_physics import wrong_physics
 
 RECHECKED_MEMBERS = 3
 SAME_MISFIT = 1e-3  # In errors, and relative.
@@ -270,7 +271,8 @@ class Loop:
         def tables(member: int) -> dict[str, dict[str, Array]]:
             return chain.tables(evaluator.simulations.result(keys[member]), rows[member])
 
-        setup, theta = set_up_residual(chain, members, tables, self._settings.seed)
+        physics = chain.rock_physics(rows[members[0]])
+        setup, theta = set_up_residual(chain, members, tables, physics, self._settings.seed)
         evaluator.chain = replace(chain, setup=setup)
         if theta or any(map(setup.corrects, chain.attributes)):
             prior = evaluator.predict(prior.members, {**prior.parameters, **theta})
@@ -288,6 +290,7 @@ class Loop:
             **facies_summary(self._space, ensemble, self._truth.physical if self._truth else None),
             "members": len(ensemble.members),
             **statistics.mismatches(chain.series, self._set_aside, chain.surveys, predictions),
+            **wrong_physics(chain.surveys, [each.prediction for each in evaluated]),
             "weighted_mismatch": float(np.mean([np.mean(row**2) for row in ensemble.misfit])),
             "spread": statistics.spreads(gaussian),
         }

@@ -32,11 +32,14 @@ class StudyProblem:
     def ensemble(self, iteration: int) -> Ensemble:
         return self.prior if iteration == 0 else self._stored(iteration)
 
-    def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
+    def predict(self, members: Sequence[Member], parameters: Arrays, narrowing: float = 1.0) -> Ensemble:
         parameters = dict(parameters)
         if self.held and set(members) <= set(self.prior.members):
             rows = [self.prior.members.index(member) for member in members]
-            parameters |= {name: self.prior.parameters[name][rows] for name in self.held}
+            parameters |= {
+                name: self.prior.parameters[name][rows] * (narrowing if name in self.scalable else 1)
+                for name in self.held
+            }
         return self._evaluator.predict(members, parameters)
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:

@@ -1,15 +1,13 @@
 """Whether a forward model has the wrong level or contrast, and by how much.
 
 Cell by cell, a wrong scale looks just like other geology. Only the prior can tell them apart: it says how
-far the mean and the spread of a whole survey may stray. With t the two observed statistics less the
-ensemble's mean, v their variance over the members and a² the variance of an error if there is one,
+far the mean and the spread of a whole survey may stray. With t the observed statistics, t_j member j's,
+v their variance over the members and a² the variance of an error if there is one,
 
-    odds(wrong) = prior odds · Π N(t; 0, v + a²) / N(t; 0, v)
+    odds(wrong) = prior odds · Π N(t; t̄, v + a²) / N(t; t̄, v)
     e_j = a² / (a² + v) · (t − t_j) + v / (a² + v) · a · noise_j
 
-e_j is a draw from the error's posterior if there is one, given member j's own statistics t_j. With
-P = P(wrong), the members' errors have the mean P ē and the variance P² var(e) + P (1 − P) ē², so that an
-undecided case keeps its doubt as spread.
+e_j is a draw from the error's posterior if there is one. `simulated` and `noise` have a row per member.
 """
 
 from typing import Any
@@ -20,16 +18,20 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def calibrate(
-    observed: Array, simulated: Array, size: Array, doubt: float, noise: Array
-) -> tuple[Array, float]:
-    """Each member's errors, and P(wrong). `simulated` and the normal `noise` have a row per member."""
-    variance = np.maximum(simulated.var(axis=0, ddof=1) * (1 + 1 / len(simulated)), (1e-9 * size) ** 2)
-    share = size**2 / (size**2 + variance)
+def probability_wrong(observed: Array, simulated: Array, size: Array, doubt: float) -> float:
+    """`size` is a, and `doubt` the prior probability."""
+    variance = _variance(simulated, size)
     surprise = (observed - simulated.mean(axis=0)) ** 2 / variance
-    log_factor = np.sum(share * surprise - np.log1p(size**2 / variance)) / 2
-    wrong = doubt / (doubt + (1 - doubt) * np.exp(-log_factor)) if doubt else 0.0
-    errors = share * (observed - simulated) + (1 - share) * size * noise
-    mean, spread = errors.mean(axis=0), np.maximum(errors.var(axis=0), (1e-12 * size) ** 2)
-    widening = np.sqrt(wrong**2 + wrong * (1 - wrong) * mean**2 / spread)
-    return wrong * mean + widening * (errors - mean), float(wrong)
+    log_factor = np.sum(size**2 / (size**2 + variance) * surprise - np.log1p(size**2 / variance)) / 2
+    return float(doubt / (doubt + (1 - doubt) * np.exp(-log_factor))) if doubt else 0.0
+
+
+def error_draws(observed: Array, simulated: Array, size: Array, noise: Array) -> Array:
+    """e_j. `noise` is standard normal."""
+    share = size**2 / (size**2 + _variance(simulated, size))
+    return share * (observed - simulated) + (1 - share) * size * (noise - noise.mean(axis=0))
+
+
+def _variance(simulated: Array, size: Array) -> Array:
+    """Of a new draw about the members' mean."""
+    return np.maximum(simulated.var(axis=0, ddof=1) * (1 + 1 / len(simulated)), (1e-9 * size) ** 2 + 1e-300)

@@ -53,6 +53,15 @@ def along_one_input(points: Array, axis: int, count: int) -> tuple[Array, Array]
     return centres, precisions
 
 
+def main_effects(points: Array, averaged: Array, centres: Array, precisions: Array) -> Array:
+    """Each kernel at each point, with the inputs marked `averaged` taken from all points in turn."""
+
+    def along(axes: Array) -> Array:
+        return kernel_matrix(points[:, axes], centres[:, axes], precisions[:, axes]).astype(float)
+
+    return along(~averaged) * along(averaged).mean(axis=0)
+
+
 def anchored_weights(
     noise: Array,
     scales: Array,
@@ -64,17 +73,17 @@ def anchored_weights(
 ) -> Array:
     """Draws of a constant and the kernels' weights, given that their sum is within `slack` of 0 at `anchors`.
 
-    Unanchored, they are independent with these `scales`. The sums have a mean square of 1 over `points`.
+    `anchors` holds the kernels' values there, (anchors, kernels). Unanchored, the weights are independent
+    with these `scales`. The sums have a mean square of 1 over `points`.
     """
 
-    def gram(points: Array) -> Array:
-        total = np.zeros((len(scales), len(scales)))
-        for rows in spans(len(points), 1024):
-            basis = np.insert(kernel_matrix(points[rows], centres, precisions).astype(float), 0, 1.0, axis=1)
-            total += basis.T @ basis
-        return total / max(len(points), 1)
+    def products(kernels: Array) -> Array:
+        basis = np.insert(kernels.astype(float), 0, 1.0, axis=1)
+        return basis.T @ basis
 
     with serial_blas():
-        lower = np.linalg.cholesky(np.diag(scales**-2.0) + gram(anchors) / slack**2)
+        lower = np.linalg.cholesky(np.diag(scales**-2.0) + products(anchors) / len(anchors) / slack**2)
         weights = np.linalg.solve(lower.T, (noise - noise.mean(axis=0)).T).T
-        return weights / np.sqrt(np.mean(np.sum(weights @ gram(points) * weights, axis=1)))
+        tiles = (kernel_matrix(points[rows], centres, precisions) for rows in spans(len(points), 1024))
+        gram = sum(map(products, tiles)) / len(points)
+        return weights / np.sqrt(np.mean(np.sum(weights @ gram * weights, axis=1)))

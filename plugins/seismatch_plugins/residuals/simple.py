@@ -3,7 +3,6 @@
 import numpy as np
 
 from seismatch.api import Array, Arrays, Evidence, Residual
-from seismatch_plugins.residuals.prior_sample import absolute_blocks
 
 
 class NoResidual(Residual):
@@ -25,7 +24,10 @@ class Offset(Residual):
         return True
 
     def initialize(self, evidence: Evidence) -> tuple[Arrays, Arrays]:
-        if not (absolute := absolute_blocks(evidence)):
+        ones = np.ones(evidence.inputs(evidence.members[0])["predicted"].shape)
+        if not (
+            absolute := [index for index, seen in enumerate(evidence.observe(ones)) if np.mean(seen) > 0.5]
+        ):
             return {}, {}
         offsets = []
         for member in evidence.members:

@@ -59,8 +59,8 @@ class IteratedRegression(Updater):
         proposal = proposal or self._propose(problem, ensemble, state, done, np.float64)
         if isinstance(proposal, str):
             return proposal
-        parameters, state = proposal
-        return Step(problem.predict(ensemble.members, parameters), state)
+        parameters, next_state = proposal
+        return Step(problem.predict(ensemble.members, parameters, _narrowing(state)), next_state)
 
     def _propose(
         self, problem: Problem, ensemble: Ensemble, state: State, done: int, dtype: type
@@ -71,7 +71,7 @@ class IteratedRegression(Updater):
             unknowns = Unknowns(problem, self.constants, dtype)
             if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
                 return NO_RESPONSE
-            members, error_size = self._posterior(problem, ensemble, unknowns, G, done)
+            members, error_size = self._posterior(problem, ensemble, unknowns, G, _narrowing(state), done)
             share = 1.0
             if done:
                 earlier = problem.ensemble(done - 1).only(ensemble.members)
@@ -115,12 +115,18 @@ class IteratedRegression(Updater):
         return Sensitivities(A, responses, neighbourhoods, earlier, threads)
 
     def _posterior(
-        self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, G: Sensitivities, done: int
-    ) -> tuple[Array, float]:
+        self,
+        problem: Problem,
+        ensemble: Ensemble,
+        unknowns: Unknowns,
+        G: Sensitivities,
+        narrowing: float,
+        done: int,
+    ) -> tuple[Array, Array]:
         """The new members as vectors, and the size of the model error relative to its first guess."""
-        members, sampled, basis = len(ensemble.members), unknowns.sampled, unknowns.sampled_basis()
+        members, sampled, (basis, groups) = len(ensemble.members), unknowns.sampled, unknowns.sampled_basis()
         mean = weighted_mean(unknowns.vectors(ensemble.parameters).T, run_weights(ensemble.misfit))[:, None]
-        draws = unknowns.prior_draws(ensemble, done)
+        draws = unknowns.prior_draws(ensemble, done, narrowing)
         draws[sampled] = mean[sampled]
         predicted = G.mean + G.forward(draws - mean)
         noise = problem.noise(ensemble.members, done)
@@ -134,7 +140,7 @@ class IteratedRegression(Updater):
             Sigma.solve(np.hstack([innovations, effects], dtype=unknowns.dtype)), [members]
         )
 
-        error_size = 1.0
+        error_size = np.ones(0)
         if len(sampled):
             held, rows = np.zeros_like(draws), unknowns.rows(problem.held)
             held[rows] = centred(draws[rows])
@@ -143,7 +149,7 @@ class IteratedRegression(Updater):
             offsets = predicted.mean(axis=1, keepdims=True) + G.forward(held) - effects @ (axes @ origin)
             H = axes.T @ (effects.T @ solved) @ axes
             marginal = Marginal(
-                (H + H.T) / 2, offsets.T @ solved @ axes, unknowns.features, unknowns.scalar_precision
+                (H + H.T) / 2, offsets.T @ solved @ axes, unknowns.features, unknowns.scalar_precision, groups
             )
             start = ensemble.parameters[unknowns.scalars] if unknowns.scalars else np.zeros((members, 0))
             u, error_size = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
@@ -177,3 +183,9 @@ class IteratedRegression(Updater):
             moves = C(G.adjoint(Sigma.solve(innovations.astype(unknowns.dtype))))
             members = unknowns.vectors(unknowns.groups(members + added / beta * moves))
         return members
+
+
+def _narrowing(state: State) -> float:
+    """What is held cannot be learned, but it is as small as the error that the last step learned."""
+    sizes = np.atleast_1d(state.get("error size", ()))
+    return min(1.0, float(np.sqrt(np.mean(sizes**2)))) if sizes.size else 1.0

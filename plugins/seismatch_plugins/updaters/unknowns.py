@@ -87,21 +87,25 @@ class Unknowns:
             groups[name] = np.ascontiguousarray(vectors[self.spans[name]].T * spread + mean, like.dtype)
         return groups
 
-    def prior_draws(self, ensemble: Ensemble, draw: int) -> Array:
+    def prior_draws(self, ensemble: Ensemble, draw: int, narrowing: float) -> Array:
         """New ones where the prior can be sampled, since they show the regression new directions."""
         new = self._gaussian.draw(ensemble.members, draw)
         groups = {name: values - values.mean(axis=0) for name, values in new.items()}
-        return self.vectors({**self._problem.prior.only(ensemble.members).parameters, **groups})
+        first = self._problem.prior.only(ensemble.members).parameters
+        groups |= {name: narrowing * first[name] for name in self._problem.held & self._problem.scalable}
+        return self.vectors({**first, **groups})
 
-    def sampled_basis(self) -> Array:
-        """From the unknowns of `Marginal`, whose weights are whitened, to the `sampled` rows."""
+    def sampled_basis(self) -> tuple[Array, Array]:
+        """From the unknowns of `Marginal` to the `sampled` rows, and the group of each whitened weight."""
         from scipy.linalg import block_diag
 
-        groups = self._problem.prior.parameters
-        scalable = [self._standardized(name, groups[name]).T for name in self.theta if name in self._scalable]
-        prior = np.vstack([np.zeros((0, len(self._problem.prior.members))), *scalable])
-        U, s, _ = np.linalg.svd(prior / np.sqrt(prior.shape[1] - 1), full_matrices=False)
-        return block_diag(np.eye(len(self.sampled) - len(prior)), (U * s)[:, s > 1e-5 * s.max(initial=0)])
+        roots = []
+        for name in (name for name in self.theta if name in self._scalable):
+            prior = self._standardized(name, self._problem.prior.parameters[name]).T
+            U, s, _ = np.linalg.svd(prior / np.sqrt(prior.shape[1] - 1), full_matrices=False)
+            roots.append((U * s)[:, s > 1e-5 * s.max(initial=0)])
+        groups = np.repeat(np.arange(len(roots)), np.array([root.shape[1] for root in roots], int))
+        return block_diag(np.eye(sum(self._features.values())), *roots), groups
 
     def covariance_product(self, vectors: Array) -> Array:
         """C times the vectors. What is held or sampled counts as known, and so gets 0."""
@@ -137,11 +141,12 @@ class Unknowns:
         prior, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
         members, moves, changes = len(ensemble.members), [], []
         for _ in range(PROBES):
-            # The prior takes the scalable groups to be independent of the others, so they move apart too.
-            mixings = PROBE_SIZE * rng.standard_normal((2, members, members)) / np.sqrt(members)
+            # The prior takes each scalable group to be independent of all others, so they move apart too.
+            shape = (1 + len(self.theta), members, members)
+            *own, shared = PROBE_SIZE * rng.standard_normal(shape) / np.sqrt(members)
             move = {
-                name: mixings[int(name in self._scalable)] @ (prior[name] - self._units[name][0])
-                for name in self.theta
+                name: (mixing if name in self._scalable else shared) @ (prior[name] - self._units[name][0])
+                for name, mixing in zip(self.theta, own, strict=True)
             }
             probed = self._problem.probe(
                 ensemble, {name: ensemble.parameters[name] + move[name] for name in move}

@@ -1,7 +1,8 @@
 """The posterior of the few unknowns that are sampled, with all others integrated out.
 
 They are u = (f(z), ξ): the features of the scalars z, and the whitened weights ξ of the model error. Member j
-sees the data through exp(−½ uᵀ H u − g_jᵀ u). The weights' prior is N(0, s² I), and their size s is unknown.
+sees the data through exp(−½ uᵀ H u − g_jᵀ u). Each group of weights has the prior N(0, s² I), with its own
+unknown size s.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ Array = NDArray[Any]
 SIZES = np.geomspace(0.02, 20, 61)
 # Every order of magnitude below the guess is as likely as any other. Above it, the tail is Cauchy's.
 LOG_PRIOR = -np.log1p(SIZES**2)
+SWEEPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,15 @@ class Marginal:
     features: Features
     precision: Array
     """Of the scalars' prior."""
+    groups: Array
+    """For each weight, the number of its group."""
 
-    def sample(self, start: Array, rng: Generator) -> tuple[Array, float]:
-        """Each member's u, and s. `start` holds the members' current scalars."""
+    def sample(self, start: Array, rng: Generator) -> tuple[Array, Array]:
+        """Each member's u, and each group's s. `start` holds the members' current scalars."""
         f, xi = slice(count := sum(self.features.blocks)), slice(count, None)
-        size = self._size(start, f, xi)
-        curvatures, axes = np.linalg.eigh(self.H[xi, xi])
-        root = axes / np.sqrt(curvatures.clip(0) + size**-2)
+        sizes = self._sizes(start, f, xi)
+        curvatures, axes = np.linalg.eigh(self.H[xi, xi] + np.diag(sizes[self.groups] ** -2.0))
+        root = axes / np.sqrt(curvatures.clip(SIZES[-1] ** -2))
         covariance, sampled = root @ root.T, np.zeros((len(start), 0))
         if start.shape[1]:
             gain = covariance @ self.H[xi, f]
@@ -46,16 +50,28 @@ class Marginal:
         weights = (noise - noise.mean(axis=0)) @ (root @ axes.T) - (
             self.g[:, xi] + sampled @ self.H[f, xi]
         ) @ covariance
-        return np.hstack([sampled, weights]), size
+        return np.hstack([sampled, weights]), sizes
 
-    def _size(self, start: Array, f: slice, xi: slice) -> float:
+    def _sizes(self, start: Array, f: slice, xi: slice) -> Array:
         """The root of the posterior mean of s². For this, the features are taken as linear in the scalars."""
         jacobian = self.features.mean_jacobian(start).T
         at_zero = self.features.at(start).mean(axis=0) - jacobian @ start.mean(axis=0)
         g = self.g.mean(axis=0) + at_zero @ self.H[f]
         coupling = jacobian.T @ self.H[f, xi]
         gain = np.linalg.solve(self.precision + jacobian.T @ self.H[f, f] @ jacobian, coupling)
-        curvatures, axes = np.linalg.eigh(self.H[xi, xi] - coupling.T @ gain)
-        pull, spread = (g[xi] - g[f] @ jacobian @ gain) @ axes, 1 + np.outer(SIZES**2, curvatures.clip(0))
-        logs = LOG_PRIOR + np.sum(np.outer(SIZES, pull) ** 2 / spread - np.log(spread), axis=1) / 2
-        return float(np.sqrt(np.average(SIZES**2, weights=np.exp(logs - logs.max()))))
+        H, g = self.H[xi, xi] - coupling.T @ gain, g[xi] - g[f] @ jacobian @ gain
+        sizes = np.ones(self.groups.max(initial=-1) + 1)
+        # Each group in turn, with the others integrated out at their sizes so far.
+        for group in np.tile(np.arange(len(sizes)), SWEEPS):
+            own, others = self.groups == group, self.groups != group
+            precision = H[others][:, others] + np.diag(sizes[self.groups[others]] ** -2.0)
+            gain = np.linalg.solve(precision, H[others][:, own])
+            sizes[group] = _size(H[own][:, own] - H[own][:, others] @ gain, g[own] - g[others] @ gain)
+        return sizes
+
+
+def _size(H: Array, g: Array) -> float:
+    curvatures, axes = np.linalg.eigh(H)
+    spread = 1 + np.outer(SIZES**2, curvatures.clip(0))
+    logs = LOG_PRIOR + np.sum(np.outer(SIZES, g @ axes) ** 2 / spread - np.log(spread), axis=1) / 2
+    return float(np.sqrt(np.average(SIZES**2, weights=np.exp(logs - logs.max()))))
