@@ -1,7 +1,7 @@
 """Every treatment of model error, in every scenario of cases/five_spot. All data are synthetic.
 
-    python tests/benchmarks/model_error.py [--out DIR] [--jobs N] [--seeds ...]
-    python tests/benchmarks/model_error.py --flow        the ranking on OPM Flow, in cases/quickstart
+    PYTHONPATH=tests python -m benchmarks.model_error [--treatments ...] [--scenarios ...] [--seeds ...]
+    PYTHONPATH=tests python -m benchmarks.model_error --flow    the ranking on OPM Flow, in cases/quickstart
 
 The same command resumes. The defaults were tuned on seeds below 100, and on 101 and 301.
 """
@@ -11,108 +11,159 @@ import json
 import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import seismatch
+from benchmarks.accuracy import waterflood
 from seismatch.store.files import write_json
+from seismatch_plugins.rock_physics import SoftSand
+from support import ROOT, script
 
-CASES = Path(__file__).parents[2] / "cases"
-SCENARIOS = ("right", "frame", "fluids", "saturation")
+SCENARIOS = ("right", "frame", "fluids", "saturation", "softening", "low_frequency")
 NONE = {"residual": "none"}
 TREATMENTS = {
     "default": {},
     "no correction": NONE,
+    "right physics": NONE,
+    "with logs": {},
+    "static part alone": {"residual.amplitude": 0},
+    "kernels alone": {"residual.doubt": 0},
     "published kernel": {"residual.form": "published"},
     "offset": {"residual": "offset"},
     "errors × 4": NONE | {"observations.seismic.inflate": 4},
     "differences": NONE | {"observations.seismic.differences": True},
     "wells only": NONE | {"observations.seismic.withhold": "all"},
-    "right physics": NONE | {"rock_physics": "soft_sand"},
 }
-RIVALS = list(TREATMENTS)[1:-1]
 FIELDS = ("PORO", "PERMX")
+FLUIDS = {"mixing": "patchy", "pressure_exponent": 0.5}
+ON_FLOW = {"frame": {"shear_factor": 0.5}, "fluids": FLUIDS}
 
 
 def cell_of(scenario, treatment):
-    """Scenarios that differ only in the study's rock physics share the cells that do not use it."""
-    if treatment == "wells only":
-        return "right", treatment
-    if treatment == "right physics" and scenario != "frame":
+    """Scenarios share the cells in which their data and their physics are the same."""
+    if treatment == "right physics" and scenario not in ("frame", "softening"):
         return "right", "no correction"
-    return scenario, treatment
+    return ("right" if treatment == "wells only" else scenario), treatment
 
 
-def scores(out, case, name, overrides):
-    result = out / f"{name}.json"
-    if not result.exists():
-        # The first study stays, so that the others take their prior from it.
-        first = out / "first"
-        donors = [first] if first.exists() else []
-        study = seismatch.run(CASES / case, out / name, overrides=overrides, reuse=donors, report=False)
-        write_json(result, study.summary)
-        shutil.rmtree(study.path) if donors else study.path.rename(first)
+def section_from_logs(folder, scenario, seed):
+    """The study's rock physics, calibrated to five wells of the true rock before any production."""
+    rng, paths = np.random.default_rng(seed), [folder / f"well-{number}.csv" for number in range(5)]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        porosity, depth = rng.normal(0.25, 0.03, 100).clip(0.1, 0.39), np.linspace(2000, 2010, 100)
+        rock = SoftSand().elastic(
+            {"porosity": porosity, "water_saturation": 0.2, "depth": depth, "pressure": 250e5}
+        )
+        logged = [rock[name] * rng.normal(1, 0.02, 100) for name in ("vp", "density")]
+        table = np.column_stack([depth, porosity, np.full(100, 0.2), *logged])
+        np.savetxt(path, table, "%g", ",", header="TVDSS (m),PHIE,SW,VP,RHOB", comments="")
+    return seismatch.calibrate(
+        *paths,
+        use="sagging_sand" if scenario == "saturation" else "soft_sand",
+        settings=FLUIDS if scenario == "fluids" else {},
+        curves={"shale": "none", "pressure": "250:bar"},
+        plugins=[waterflood.CASE / "saturation_error.py"],
+    ).section
+
+
+def correction_coverage(study, scenario):
+    """The share of the true errors that lie within the members' P10 to P90, taken as Gaussian."""
+    unmodelled, sagging = (
+        script(f"cases/five_spot/{name}.py") for name in ("unmodelled", "saturation_error")
+    )
+    true = {"softening": unmodelled.SofteningSand(), "low_frequency": unmodelled.DriftingSand()}
+    own = {
+        "frame": SoftSand(shear_factor=0.5),
+        "fluids": SoftSand(**FLUIDS),
+        "saturation": sagging.SaggingSand(),
+    }
+    porosity, permeability = (study.truth(name)[None].astype(float) for name in FIELDS)
+    pressure, swept, _ = waterflood.model().flood(porosity, permeability)
+    states = {"pressure": 1e5 * pressure[::4, 0], "water_saturation": 0.2 + 0.6 * swept[::4, 0]}
+    states |= {
+        "porosity": porosity,
+        "depth": 2005.0,
+        "x": 20 * waterflood.I + 10,
+        "y": 20 * waterflood.J + 10,
+    }
+    error = np.subtract(
+        *(each.get(scenario, SoftSand()).elastic(states)["impedance"] for each in (true, own))
+    )
+    data = study.survey_data("seismic")
+    return float(np.mean(np.abs(data.correction - error) <= 1.2816 * np.sqrt(data.correction_variance)))
+
+
+def measured(out, scenario, treatment, seed):
+    folder = out / f"{scenario}, {treatment}, {seed}"
+    if not (result := folder.with_name(f"{folder.name}.json")).exists():
+        overrides = {
+            "seed": seed,
+            **({} if scenario == "right" else {"variant": scenario}),
+            **TREATMENTS[treatment],
+        }
+        with threadpool_limits(1):
+            if treatment == "right physics":
+                overrides["rock_physics"] = "softening_sand" if scenario == "softening" else "soft_sand"
+            elif treatment == "with logs":
+                overrides["rock_physics"] = dict(section_from_logs(folder, scenario, seed))
+            study = seismatch.run(waterflood.CASE, folder / "study", overrides=overrides, report=False)
+        truth = study.summary["truth"]
+        found = {key: [truth[name][key] for name in FIELDS] for key in ("prior_rmse", "rmse", "coverage")}
+        if treatment == "default":
+            found["coverage of the correction"] = [correction_coverage(study, scenario)]
+            found["probability wrong"] = list(
+                study.summary["iterations"][-1]["wrong_physics"]["seismic"].values()
+            )
+        write_json(result, found)
+        shutil.rmtree(folder)
     return json.loads(result.read_text())
 
 
-def one_seed(out, seed):
-    found = {}
-    with threadpool_limits(1):
-        for scenario, treatment in dict.fromkeys(cell_of(s, t) for s in SCENARIOS for t in TREATMENTS):
-            variant = {} if scenario == "right" else {"variant": scenario}
-            overrides = {"seed": seed, **variant, **TREATMENTS[treatment]}
-            found[scenario, treatment] = scores(
-                out / str(seed), "five_spot", f"{scenario}, {treatment}", overrides
-            )
-    return found
+def report(results, scenarios, treatments, seeds):
+    def mean(scenario, treatment, key="rmse"):
+        return np.mean([results[*cell_of(scenario, treatment), seed][key] for seed in seeds], axis=0)
 
+    def row(title, cells):
+        print(f"| {title} | {' | '.join(' / '.join(f'{v:.2f}' for v in np.ravel(cell)) for cell in cells)} |")
 
-def report(seeds):
-    def values(scenario, treatment, key="rmse"):
-        """(seeds, fields)."""
-        return np.array(
-            [[seed[cell_of(scenario, treatment)]["truth"][f][key] for f in FIELDS] for seed in seeds]
-        )
+    def share(scenario, treatment):
+        """Of the gap that is recovered. With the right physics, of the gain that is kept."""
+        worst = mean(scenario, "no correction", "prior_rmse" if scenario == "right" else "rmse").mean()
+        return (worst - mean(scenario, treatment).mean()) / (worst - mean(scenario, "right physics").mean())
 
-    def table(title, rows, cell):
-        print(f"\n| {title} | {' | '.join(SCENARIOS)} |\n|---{'|---' * len(SCENARIOS)}|")
-        for row in rows:
-            print(f"| {row} | {' | '.join(cell(scenario, row) for scenario in SCENARIOS)} |")
-
-    def spread(samples):
-        return f"{samples.mean():.2f} ± {samples.std(ddof=1):.2f}"
-
-    def by_field(key):
-        return lambda s, t: " / ".join(spread(field) for field in values(s, t, key).T)
-
-    prior = values("right", "default", "prior_rmse").mean()
-    table("error", TREATMENTS, lambda s, t: spread(values(s, t).mean(axis=1)))
-    table("error, porosity / ln k", TREATMENTS, by_field("rmse"))
-    table("coverage, porosity / ln k", ["default", "no correction"], by_field("coverage"))
-    print(f"\nprior error: {prior:.2f}")
-    for treatment in ["default", *RIVALS]:
-        print(
-            f"mean over the scenarios, {treatment}: {np.mean([values(s, treatment) for s in SCENARIOS]):.3f}"
-        )
-    for scenario in SCENARIOS:
-        ours, none, right = (
-            values(scenario, t).mean() for t in ("default", "no correction", "right physics")
-        )
-        if scenario == "right":
-            print(f"right: gives up {(ours - right) / (prior - right):.0%} of the gain; target at most 10%")
-        else:
-            share = (none - ours) / (none - right)
-            print(f"{scenario}: recovers {share:.0%} of a gap of {none - right:.3f}; target at least 75%")
+    print(f"| | {' | '.join(scenarios)} |\n|---{'|---' * len(scenarios)}|")
+    for key, treatment in product(("rmse", "coverage"), treatments):
+        row(f"{key}, {treatment}", [mean(scenario, treatment, key) for scenario in scenarios])
+    for treatment in (each for each in treatments if each not in ("no correction", "right physics")):
+        row(f"share, {treatment}", [share(scenario, treatment) for scenario in scenarios])
+    for key in ("coverage of the correction", "probability wrong") * ("default" in treatments):
+        row(key, [mean(scenario, "default", key) for scenario in scenarios])
 
 
 def on_flow(out, seed):
-    frame = {"seed": seed, "ensemble_size": 50, "rock_physics": {"use": "soft_sand", "shear_factor": 0.5}}
-    for treatment in ("default", "wells only", "no correction"):
-        truth = scores(out / f"flow-{seed}", "quickstart", treatment, frame | TREATMENTS[treatment])["truth"]
+    for scenario, treatment in product(ON_FLOW, ("default", "wells only", "no correction")):
+        overrides = {
+            "seed": seed,
+            "ensemble_size": 50,
+            "rock_physics": {"use": "soft_sand", **ON_FLOW[scenario]},
+        }
+        folder, done = out / f"flow, {seed}" / f"{scenario}, {treatment}", (out / f"flow, {seed}").glob("*")
+        reuse = [each for each in done if each != folder]
+        study = seismatch.run(
+            ROOT / "cases/quickstart",
+            folder,
+            overrides=overrides | TREATMENTS[treatment],
+            reuse=reuse,
+            report=False,
+        )
+        truth = study.summary["truth"]
         print(
-            treatment,
+            folder.name,
             *(f"{f} {truth[f]['prior_rmse']:.2f} -> {truth[f]['rmse']:.2f}" for f in FIELDS),
             sep=", ",
         )
@@ -123,10 +174,16 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("studies/model-error"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seeds", type=int, nargs="+", default=[302, 303, 304, 305, 306])
+    parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
+    parser.add_argument("--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS)
     parser.add_argument("--flow", action="store_true")
     options = parser.parse_args()
     if options.flow:
         on_flow(options.out, options.seeds[0])
     else:
+        treatments = list(dict.fromkeys([*options.treatments, "no correction", "right physics"]))
+        cells = dict.fromkeys(cell_of(s, t) for t in treatments for s in options.scenarios)
+        studies = [(*cell, seed) for cell in cells for seed in options.seeds]
         with ProcessPoolExecutor(options.jobs) as pool:
-            report(list(pool.map(one_seed, [options.out] * len(options.seeds), options.seeds)))
+            found = pool.map(measured, [options.out] * len(studies), *zip(*studies, strict=True))
+            report(dict(zip(studies, found, strict=True)), options.scenarios, treatments, options.seeds)
