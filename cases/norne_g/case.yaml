@@ -55,8 +55,6 @@ observations:
     attribute: impedance
     unit: kg/m2/s
     error: 150000
-    # The surveys show the deck and not the real reservoir, so they must not drown the 54 real rates.
-    weight: 0.01
     surveys: [{date: 2001-07-16}, {date: 2003-08-12}, {date: 2004-08-16}, {date: 2006-08-16}]
 
 # Textbook constants, apart from the overburden and the oil's gravity.
@@ -69,11 +67,12 @@ rock_physics:
 residual: {use: kernel}
 updater: {use: iterated_regression, max_iterations: 6}
 
-# The surveys are synthetic: the deck as it stands, seen through a stiffer frame and patchy fluids.
+# The surveys are synthetic: the deck's rock, with scalars under which it matches the real wells, seen
+# through a stiffer frame and patchy fluids.
 twin:
   data: [seismic]
   truth: deck
-  values: {SHARE: 0.95, AQUIFER: 100}
+  values: {SHARE: 0.733, AQUIFER: 65.7, PERM_FACTOR: 2.715, OWC: 2579.3, SWCR_SHIFT: 0.156, KRW: 0.509, SOWCR: 0.342}
   rock_physics:
     use: soft_sand
     coordination: 12
@@ -89,7 +88,6 @@ variants:
     twin.truth: prior
     twin.data: [wells, seismic]
     twin.values: {}
-    observations.seismic.weight: 1
     updater.max_iterations: 3
   # The method as its authors published it.
   published:
