@@ -113,7 +113,7 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
     marginal = Marginal(
         effects.T @ effects, g, Features.of(np.exp, 2, 0, 1.0), np.linalg.inv(prior), np.zeros(8, int)
     )
-    u, (size,) = marginal.sample(rng.standard_normal((members, 2)), rng)
+    _, u, (size,) = marginal.sample(rng.standard_normal((members, 2)), rng)
     kept = np.r_[:2, 4:12]
     precision = np.eye(10) / size**2
     precision[:2, :2] = np.linalg.inv(prior)
@@ -132,7 +132,7 @@ def test_the_size_of_each_group_of_weights_is_found(true):
     data = effects @ (np.array([true, 1])[groups] * rng.standard_normal(60)) + rng.standard_normal(300)
     g, none = np.tile(-data @ effects, (5, 1)), Features.of(np.exp, 0, 0, 1.0)
     marginal = Marginal(effects.T @ effects, g, none, np.zeros((0, 0)), groups)
-    assert marginal.sample(np.zeros((5, 0)), rng)[1] == pytest.approx([true, 1], rel=0.3, abs=0.03)
+    assert marginal.sample(np.zeros((5, 0)), rng)[2] == pytest.approx([true, 1], rel=0.3, abs=0.03)
 
 
 def test_a_bounded_scalar_gets_its_truncated_posterior():

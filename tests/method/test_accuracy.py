@@ -22,7 +22,9 @@ def test_a_linear_field_gets_its_exact_posterior(tmp_path, kinds, strength, plac
     assert found["move of the unseen field"][0] < 0.15
 
 
-@pytest.mark.parametrize("problem", ["near a bound", "decline", "sealing fault", "cubic", "breakthrough"])
+@pytest.mark.parametrize(
+    "problem", ["near a bound", "decline", "sealing fault", "cubic", "breakthrough", "discrete"]
+)
 def test_scalars_match_importance_sampling(tmp_path, problem):
     found = scalars.scores(tmp_path, problem, 201, THREE_STEPS)
     assert found["miss of the mean"][0] < 0.2

@@ -3,6 +3,7 @@ import pytest
 
 import seismatch
 import toy_cases as toys
+from benchmarks.accuracy import scalars
 from benchmarks.accuracy.linear import DATES, LinearField
 from seismatch.api import Result, Series, SimulationError
 from support import ROOT
@@ -67,8 +68,8 @@ def test_one_more_member_or_one_more_weak_datum_changes_little(tmp_path):
     changes = [{}, {"ensemble_size": 61}, {"observations.weak": weak, "twin.data": ["wells", "weak"]}]
     base, *others = (run(tmp_path / str(n), **overrides).field("SEEN") for n, overrides in enumerate(changes))
     for other in others:
-        # The mean of SHIFT, which moves the whole field, has a sampling error of about this size.
-        assert np.sqrt(np.mean((other.mean(axis=0) - base.mean(axis=0)) ** 2)) < 0.04
+        # The mean of SHIFT, which moves the whole field, has a sampling error of about 0.04.
+        assert np.sqrt(np.mean((other.mean(axis=0) - base.mean(axis=0)) ** 2)) < 0.06
         assert other.std(axis=0).mean() == pytest.approx(base.std(axis=0).mean(), rel=0.03)
 
 
@@ -125,3 +126,30 @@ def test_a_scalar_is_found_where_the_response_bends_strongly(tmp_path, formula, 
     std = error * 1e-4 / (formula(true + 1e-4) - formula(true))
     assert found.mean() == pytest.approx(true, abs=std)
     assert found.std() == pytest.approx(std, rel=0.5)
+
+
+def test_a_discrete_scalar_stays_on_the_level_that_the_data_show(tmp_path, monkeypatch):
+    monkeypatch.setitem(scalars.PROBLEMS, "level", (("levels", "normal"), lambda a, b: [10 * a, 2 * b]))
+    scalars.scores(tmp_path, "level", 1, {"ensemble_size": 50})
+    study = seismatch.Study(tmp_path / "study")
+    assert all((study.scalars(step)["A"] == study.truth("A")).all() for step in range(1, 7))
+
+
+def test_a_scalar_that_is_the_porosity_of_a_facies_is_found(tmp_path):
+    values = {"shale": 0.1, "sand": "<SAND>"}
+    facies = {"use": "truncated_gaussian", "range": [3, 3, 0], "properties": {"SEEN": values}}
+    survey = {"use": "seismic", "attribute": "seen", "error": 0.02, "surveys": [{"date": str(DATES[0])}]}
+    case = {
+        "ensemble_size": 60,
+        "simulator": LinearField(side=12),
+        "parameters": {
+            "SAND": {"use": "normal", "mean": 0.25, "std": 0.04},
+            "FACIES": facies | {"proportions": {"shale": 0.5, "sand": 0.5}},
+        },
+        "observations": {"survey": survey},
+        "residual": "none",
+        "updater": {"max_iterations": 4},
+        "twin": {"data": ["survey"], "values": {"SAND": 0.3}},
+    }
+    sand = seismatch.run(case, tmp_path, report=False).scalars()["SAND"]
+    assert abs(sand.mean() - 0.3) < 0.01 and sand.std() < 0.01

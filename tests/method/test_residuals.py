@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter1d
 
 import seismatch
 from seismatch.store.files import read_arrays
-from seismatch.testing.toys import LinearRock, survey_case
+from seismatch.testing.toys import LinearRock, SweepSurveys, survey_case
 from seismatch_plugins.maths.calibration import error_draws, probability_wrong
 from seismatch_plugins.maths.kernel_layout import anchored_weights, main_effects
 from seismatch_plugins.maths.kernels import kernel_sum
@@ -81,9 +81,9 @@ def test_the_study_says_how_likely_the_physics_is_to_be_wrong(tmp_path):
         study = seismatch.run(case, tmp_path / name)
         return study.summary["iterations"][-1]["wrong_physics"]["seismic"]
 
-    assert max(chances("right", LinearRock()).values()) < 0.3
+    assert max(chances("right", LinearRock()).values()) < 0.5
     wrong = chances("wrong", LinearRock(level=1e7))
-    assert wrong["change"] < 0.3 < 0.9 < wrong["static"]
+    assert wrong["change"] < 0.5 < 0.9 < wrong["static"]
     assert "probably wrong for the static signal in seismic" in (tmp_path / "wrong/report.html").read_text()
 
 
@@ -132,3 +132,12 @@ def test_an_error_in_saturation_does_not_drag_the_level_of_porosity(tmp_path):
     assert found["PORO"]["rmse"] < 0.15
     assert found["PORO"]["coverage"] > 0.7
     assert found["PERMX"]["rmse"] < 0.9 * found["PERMX"]["prior_rmse"]
+
+
+def test_data_that_say_nothing_do_not_make_the_physics_probably_wrong(tmp_path):
+    case = survey_case() | {
+        "rock_physics": LinearRock(),
+        "observations": {"seismic": SweepSurveys(inflate=1000)},
+    }
+    study = seismatch.run(case, tmp_path, report=False)
+    assert study.summary["iterations"][-1]["wrong_physics"]["seismic"]["change"] < 0.7

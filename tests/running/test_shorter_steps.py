@@ -9,8 +9,10 @@ import pytest
 
 import seismatch
 from running.project import NORMAL, Project, command, mean
+from seismatch.api import Ensemble
 from seismatch.runs import run_times
 from seismatch.study.failure_trends import failure_trends, trials_of
+from seismatch.study.step_path import StepPath
 
 BEYOND_THE_LIMIT = "if abs(a) > self.limit:\n    raise RuntimeError('did not converge')\n"
 COUNTED = """
@@ -20,7 +22,7 @@ with open(HERE.parent / "calls", "a") as calls:
 """
 
 
-@pytest.mark.parametrize("updater", [None, {"use": "rlm_mac"}, {"use": "es_mda", "steps": 12}])
+@pytest.mark.parametrize("updater", [{"use": "rlm_mac"}, {"use": "es_mda", "steps": 12}])
 def test_a_step_that_fails_most_members_is_shortened(tmp_path, updater):
     keys = {"updater": updater, "ensemble_size": 50, "simulator": {"use": "model", "limit": 4.5}}
     study = Project(tmp_path, BEYOND_THE_LIMIT + "y = np.exp(a)", [30], 0.5, **keys).run()
@@ -34,8 +36,8 @@ def test_a_member_that_fails_takes_half_of_its_step(tmp_path):
     plain = Project(tmp_path / "plain").run()
     before, after = (plain.scalars(iteration)["A"] for iteration in (0, 1))
     study = Project(tmp_path, f"assert a != {float(after[3])!r}").run()
-    after[3] = (before[3] + after[3]) / 2
-    np.testing.assert_allclose(study.scalars()["A"], after)
+    np.testing.assert_array_equal(np.delete(study.scalars()["A"], 3), np.delete(after, 3))
+    assert study.scalars()["A"][3] == pytest.approx((before[3] + after[3]) / 2, abs=0.15 * before.std())
     assert [(each["member"], each["dropped"]) for each in study.summary["failed"]] == [(3, False)]
     assert study.summary["iterations"][1]["shortened"] == 1
 
@@ -141,3 +143,15 @@ def test_trends_are_found_in_one_cell_and_seldom_by_chance():
 
     assert sum(bool(trends(lambda _: rng.permutation(100) < 15)) for _ in range(300)) <= 6
     assert trends(lambda gaussian: gaussian["K"][:, 7] > 1) == ["K"]
+
+
+@pytest.mark.parametrize("kept", [0.0, 0.6, 1.0])
+def test_a_shortened_step_keeps_the_spread_whether_or_not_the_members_are_new_draws(kept):
+    old, new = np.random.default_rng(0).standard_normal((2, 200, 50))
+    new = 3 + 0.5 * (kept * old + np.sqrt(1 - kept**2) * new)
+    accepted = Ensemble(tuple(range(200)), {"F": old}, np.zeros((200, 1)))
+    path = StepPath(accepted, {member: {"F": row} for member, row in enumerate(new)})
+    half = np.array([path.at(member, 0.5)["F"] for member in range(200)])
+    assert half.mean() == pytest.approx(1.5, abs=0.02)
+    assert half.std(axis=0).mean() == pytest.approx(0.75, abs=0.02)
+    assert np.allclose(half, (old + new) / 2) == (kept == 1)

@@ -109,20 +109,17 @@ class ReducedSurveys:
         """The predictions less their static misfit, by which a set that is used as differences is scored.
 
         Taking out a mean changes the noise of what is left, so that is scaled back to each survey's error.
+        It is NaN where a survey has no other to differ from.
         """
         surveys, withheld = self.source.data.surveys, np.array(self.source.withheld)[:, None]
         absolute = np.array([survey.base is None for survey in surveys])[:, None]
-        precisions, misfits = (
-            np.nan_to_num(np.power(self.errors, -2.0)),
-            np.subtract(predicted, self.observed),
-        )
-        total = np.sum(precisions * (absolute & ~withheld), axis=0)
-        shares = np.divide(precisions, total, out=np.zeros_like(precisions), where=total > 0)
-        static = np.sum(shares * misfits * (absolute & ~withheld), axis=0)
-        noise = np.sqrt(np.maximum(1 + np.where(withheld, shares, -shares), 1e-6))
-        return list(
-            np.where(absolute, self.observed + (misfits - static) / noise, predicted).astype(np.float32)
-        )
+        precisions, used = np.nan_to_num(np.power(self.errors, -2.0)), absolute & ~withheld
+        total, misfits = np.sum(precisions * used, axis=0), np.subtract(predicted, self.observed)
+        shares = np.divide(precisions, total, out=np.full_like(precisions, np.nan), where=total > 0)
+        misfits -= np.sum(shares * misfits * used, axis=0)
+        variances = 1 + np.where(withheld, shares, -shares)
+        scaled = misfits / np.sqrt(np.where(variances > 1e-9, variances, np.nan))
+        return list(np.where(absolute, self.observed + scaled, predicted).astype(np.float32))
 
     @cached_property
     def locations(self) -> list[Locations]:

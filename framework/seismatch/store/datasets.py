@@ -97,9 +97,9 @@ class SurveyData:
 
     @property
     def match(self) -> Match:
-        known = np.isfinite(self.observed)
-        withheld = np.broadcast_to(np.array(self.withheld)[:, None], known.shape)
         mean = self.mean if self.levelled is None else self.levelled
+        known = np.isfinite(self.observed) & np.isfinite(mean)
+        withheld = np.broadcast_to(np.array(self.withheld)[:, None], known.shape)
         variance = self.variance if self.levelled_variance is None else self.levelled_variance
         return Match(self.observed, self.error, withheld, np.zeros_like(known), mean, variance).only(known)
 

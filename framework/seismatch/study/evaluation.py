@@ -15,6 +15,7 @@ from seismatch.runs.tasks import Failure
 from seismatch.store.datasets import Trials
 from seismatch.study.failure_trends import trials_of
 from seismatch.study.outliers import OutlierRule
+from seismatch.study.step_path import StepPath
 
 # The shares of a step that are tried in turn. They fall quickly, since each costs a round of runs.
 WHOLE_STEP_SHARES = (1 / 2, 1 / 4, 1 / 16, 1 / 64)
@@ -85,18 +86,20 @@ class Evaluator:
         accepted = self._accepted.members if self._accepted else ()
         whole = len(members) >= (len(accepted) or self._size)
         listed: set[Member] = set()
+        path = StepPath(self._accepted, proposed)
         share, misfits = 1.0, self._evaluate(proposed, 1.0, whole, listed)
         for shorter in WHOLE_STEP_SHARES if whole and accepted else ():
             if 2 * len(misfits) < len(members):
-                share, misfits = (
-                    shorter,
-                    self._evaluate(self._shortened(proposed, shorter), shorter, whole, listed),
-                )
+                rows = {member: path.at(member, shorter) for member in members}
+                share, misfits = shorter, self._evaluate(rows, shorter, whole, listed)
         for shorter in MEMBER_STEP_SHARES if not whole or 2 * len(misfits) >= len(members) else ():
-            if failed := {m: row for m, row in proposed.items() if m not in misfits and m in accepted}:
-                rows = self._shortened(failed, share * shorter)
+            if rows := {
+                m: path.at(m, share * shorter) for m in members if m not in misfits and m in accepted
+            }:
                 misfits |= self._evaluate(rows, share * shorter, False, listed, retried=False)
-        ensemble = self._as_run(Ensemble(tuple(members), parameters, np.empty((len(members), 0))), misfits)
+        ensemble = self._as_run(
+            Ensemble(tuple(members), parameters, np.empty((len(members), 0))), path, misfits
+        )
         if whole:
             self.require_enough(ensemble)
         return ensemble
@@ -132,21 +135,7 @@ class Evaluator:
         prediction = self.chain.predict(self.simulations.result(key), row)[0]
         self._latest[member] = Evaluated(key, _checksum(row), prediction, 1.0)
 
-    def _shortened(self, proposed: Mapping[Member, Arrays], share: float) -> dict[Member, Arrays]:
-        """That share of the way from each member's last accepted parameters."""
-        assert self._accepted is not None
-        rows = member_rows(self._accepted.parameters, len(self._accepted.members))
-        starts = dict(zip(self._accepted.members, rows, strict=True))
-
-        def between(start: Array, end: Array) -> Array:
-            return (start + share * (end - start)).astype(end.dtype)
-
-        return {
-            member: {name: between(starts.get(member, row).get(name, end), end) for name, end in row.items()}
-            for member, row in proposed.items()
-        }
-
-    def _as_run(self, proposal: Ensemble, misfits: dict[Member, Array]) -> Ensemble:
+    def _as_run(self, proposal: Ensemble, path: StepPath, misfits: dict[Member, Array]) -> Ensemble:
         kept = proposal.only([member for member in proposal.members if member in misfits])
         width = self._accepted.misfit.shape[1] if self._accepted else 0
         misfit = np.empty((len(misfits), len(next(iter(misfits.values()))) if misfits else width))
@@ -156,8 +145,7 @@ class Evaluator:
             if (share := self._latest[member].step_share) < 1:
                 if parameters is kept.parameters:
                     parameters = {name: group.copy() for name, group in parameters.items()}
-                proposed = {name: group[row] for name, group in kept.parameters.items()}
-                for name, values in self._shortened({member: proposed}, share)[member].items():
+                for name, values in path.at(member, share).items():
                     parameters[name][row] = values
         return Ensemble(kept.members, parameters, misfit)
 

@@ -25,7 +25,7 @@ def wrong_physics(seismic: Sequence[ReducedSurveys], predictions: Sequence[Predi
 
 
 def _is_wrong(surveys: ReducedSurveys, corrected: list[Array], corrections: list[Array]) -> dict[str, bool]:
-    """The static signal is the first survey's variation from point to point."""
+    """The static signal is the first survey's variation from point to point, or its noise if that is more."""
     both, source = np.stack([corrections, np.subtract(corrected, corrections)], axis=-1), surveys.source
     absolute = [
         (s.time, i) for i, s in enumerate(source.data.surveys) if s.base is None and not source.withheld[i]
@@ -33,7 +33,8 @@ def _is_wrong(surveys: ReducedSurveys, corrected: list[Array], corrections: list
     found = {}
     if absolute and not source.differences and (mask := surveys.masks[first := min(absolute)[1]]).any():
         correction, signal = both[first, mask].T
-        found["static"] = bool(np.mean(correction**2) > NOTABLE_STATIC**2 * signal.var())
+        variance = max(signal.var(), np.mean(surveys.errors[first][mask] ** 2))
+        found["static"] = bool(np.mean(correction**2) > NOTABLE_STATIC**2 * variance)
     if changes := [each.block.of(list(both)) for each in surveys.blocks if each.block.is_change]:
         correction, signal = np.mean(np.vstack(changes) ** 2, axis=0)
         found["change"] = bool(correction > NOTABLE_CHANGE**2 * signal)

@@ -71,7 +71,7 @@ class IteratedRegression(Updater):
             unknowns = Unknowns(problem, self.constants, dtype)
             if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
                 return NO_RESPONSE
-            members, error_size = self._posterior(problem, ensemble, unknowns, G, _narrowing(state), done)
+            members, sizes = self._posterior(problem, ensemble, unknowns, G, state, done)
             share = 1.0
             if done:
                 earlier = problem.ensemble(done - 1).only(ensemble.members)
@@ -83,14 +83,18 @@ class IteratedRegression(Updater):
                 )
                 members -= (1 - share) * move[:, None]
         envelopes = {f"envelopes {quantity}": weights for quantity, weights in G.weights.items()}
-        return unknowns.groups(members), {**envelopes, "error size": error_size, "relaxation": share}
+        return unknowns.groups(members), {**envelopes, "error size": sizes, "relaxation": share}
 
     def _regress(
         self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int, threads: int
     ) -> Sensitivities | None:
         """None if no datum varies."""
         anomalies, misfits, weights = [], [], []
-        for iteration in range(max(0, done + 1 - self.constants.history), done + 1):
+        iterations = list(range(done + 1)[-self.constants.history :])
+        if unknowns.features.is_discrete and len(iterations) > 1:
+            # Once all members share a level, only the prior's runs show what the other levels do.
+            iterations[0] = 0
+        for iteration in iterations:
             runs = ensemble if iteration == done else problem.ensemble(iteration).only(ensemble.members)
             weights.append(run_weights(runs.misfit))
             anomalies.append(vectors := unknowns.vectors(runs.parameters))
@@ -120,45 +124,45 @@ class IteratedRegression(Updater):
         ensemble: Ensemble,
         unknowns: Unknowns,
         G: Sensitivities,
-        narrowing: float,
+        state: State,
         done: int,
     ) -> tuple[Array, Array]:
-        """The new members as vectors, and the size of the model error relative to its first guess."""
+        """The new members as vectors, and the sizes of the model error relative to their first guess."""
         members, sampled, (basis, groups) = len(ensemble.members), unknowns.sampled, unknowns.sampled_basis()
-        mean = weighted_mean(unknowns.vectors(ensemble.parameters).T, run_weights(ensemble.misfit))[:, None]
-        draws = unknowns.prior_draws(ensemble, done, narrowing)
+        latest = unknowns.vectors(ensemble.parameters)
+        mean = weighted_mean(latest.T, run_weights(ensemble.misfit))[:, None]
+        draws = unknowns.prior_draws(ensemble, done, _narrowing(state))
         draws[sampled] = mean[sampled]
-        predicted = G.mean + G.forward(draws - mean)
+        C, jumps, linear = unknowns.linearized(latest, draws)
+        del latest
+        predicted = G.mean + G.forward(linear - mean)
         noise = problem.noise(ensemble.members, done)
         innovations = centred(noise[:, : len(predicted)].T) - G.residuals - predicted
 
         # The effects Γ of the sampled unknowns u are further right-hand sides, as few as their rank.
         effects, axes = G.factored(sampled, basis)
-        C, jumps = unknowns.linearized(draws)
         Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants)
         weights, solved = np.hsplit(
             Sigma.solve(np.hstack([innovations, effects], dtype=unknowns.dtype)), [members]
         )
 
-        error_size = np.ones(0)
+        sizes = np.ones(0)
         if len(sampled):
             held, rows = np.zeros_like(draws), unknowns.rows(problem.held)
             held[rows] = centred(draws[rows])
             # Each member's misfit with u = 0, and with what is integrated out at its prior mean.
             origin = np.linalg.lstsq(basis, mean[sampled])[0]
             offsets = predicted.mean(axis=1, keepdims=True) + G.forward(held) - effects @ (axes @ origin)
-            H = axes.T @ (effects.T @ solved) @ axes
-            marginal = Marginal(
-                (H + H.T) / 2, offsets.T @ solved @ axes, unknowns.features, unknowns.scalar_precision, groups
-            )
+            H, g = axes.T @ (effects.T @ solved) @ axes, offsets.T @ solved @ axes
+            marginal = Marginal((H + H.T) / 2, g, unknowns.features, unknowns.scalar_precision, groups)
             start = ensemble.parameters[unknowns.scalars] if unknowns.scalars else np.zeros((members, 0))
-            u, error_size = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
-            draws[sampled] = basis @ u.T
+            z, u, sizes = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
+            draws[unknowns.rows([str(unknowns.scalars)])], draws[sampled] = z.T, basis @ u.T
             weights = weights - solved @ (axes @ (u.T - origin)).astype(unknowns.dtype)
         if unknowns.facies:
             rng = np.random.default_rng(noise[0, 1:2].view(np.uint32))
-            return self._in_rounds(unknowns, G, draws, mean, predicted, rng), error_size
-        return draws + C(G.adjoint(weights)), error_size
+            return self._in_rounds(unknowns, G, draws, mean, predicted, rng), sizes
+        return draws + C(G.adjoint(weights)), sizes
 
     def _in_rounds(
         self,
@@ -176,7 +180,7 @@ class IteratedRegression(Updater):
         """
         betas = 0.5 ** np.arange(self.constants.facies_rounds)[::-1]
         for beta, added in zip(betas.tolist(), np.diff(betas, prepend=0).tolist(), strict=True):
-            C, jumps = unknowns.linearized(members)
+            C, jumps, _ = unknowns.linearized(members, members)
             errors = centred(rng.standard_normal(predicted.shape)) - rng.permutation(G.residuals, axis=1)
             innovations = errors / added**0.5 - G.mean - G.forward(members - mean)
             Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants, beta)

@@ -23,14 +23,16 @@ def moved(
 
 def without_held(problem: Problem, ensemble: Ensemble) -> Ensemble:
     """The ensemble less its regression on the held θ, so that covariances are conditional on them."""
-    if not problem.held:
-        return ensemble
-    held = anomalies_of(np.hstack([ensemble.parameters[name] for name in sorted(problem.held)]))
-    held = held[:, held.any(axis=0)] / np.abs(held[:, held.any(axis=0)]).max(axis=0)
-    # Each regressor costs the ensemble a degree of freedom.
-    if not 0 < 4 * held.shape[1] < len(held):
-        return ensemble
+    held = np.zeros((len(ensemble.members), 0))
     with serial_blas():
+        for name in sorted(problem.held, key=lambda name: (ensemble.parameters[name].shape[1], name)):
+            own = anomalies_of(ensemble.parameters[name])
+            more = np.hstack([held, own[:, own.any(axis=0)] / np.abs(own[:, own.any(axis=0)]).max(axis=0)])
+            # Each regressor costs the ensemble a degree of freedom, so the largest groups may not fit.
+            if more.size and 4 * np.linalg.matrix_rank(more, tol=1e-8) < len(more):
+                held = more
+        if not held.size:
+            return ensemble
         projection = np.eye(len(held)) - held @ np.linalg.pinv(held, rcond=1e-8)
 
         def projected(values: Array) -> Array:

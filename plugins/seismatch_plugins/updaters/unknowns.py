@@ -1,7 +1,7 @@
 """An ensemble's groups as the one long vector that the regression smoother works on, and their prior.
 
-The vector holds the regressors, which are the fields and the features of the scalars, and last θ. With
-facies, the simulator's fields are the regressors, and the Gaussian fields stand after them.
+The vector holds the regressors, which are the fields and the features of the scalars, then the scalars
+themselves, and last θ. With facies, the regressors are the simulator's fields, and not the Gaussian ones.
 """
 
 from collections.abc import Callable, Collection
@@ -15,9 +15,9 @@ from seismatch_plugins.maths.regression.features import Features
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
 from seismatch_plugins.updaters.facies_inputs import FaciesInputs
 
-PROBES = 2  # Of each member.
+PROBES = 6  # For each direction of θ.
 PROBE_SIZE = 0.1  # In prior standard deviations.
-FEATURES = ("(physical scalars)", "(waves along scalars)", "(waves across scalars)")
+FEATURES = ("(scores of scalars)", "(physical scalars)", "(waves along scalars)", "(waves across scalars)")
 INPUT = "(input) "
 
 
@@ -48,15 +48,14 @@ class Unknowns:
             constants.waves,
             constants.wave_length,
         )
-        self._features = (
-            dict(zip([self.scalars, *FEATURES], self.features.blocks, strict=True)) if self.scalars else {}
-        )
+        self._features = dict(zip(FEATURES, self.features.blocks, strict=True)) if self.scalars else {}
         sizes |= self._features
 
         self.theta = [name for name in sizes if name in problem.theta]
-        self.regressed = [*cells, *(n for n in sizes if n not in {*cells, *self._fields, *self.theta})]
+        latent = [name for name in sizes if name in {*self._fields, self.scalars} - cells.keys()]
+        self.regressed = [*cells, *(name for name in sizes if name not in {*cells, *latent, *self.theta})]
         """The blocks whose sensitivities are regressed. Those of θ are probed."""
-        names = [*self.regressed, *(name for name in self._fields if name not in cells), *self.theta]
+        names = [*self.regressed, *latent, *self.theta]
         ends = pairwise(accumulate((sizes[name] for name in names), initial=0))
         self.spans = {name: slice(*end) for name, end in zip(names, ends, strict=True)}
         # θ comes in the residual's own units.
@@ -117,13 +116,19 @@ class Unknowns:
             result[rows] = covariance.product(vectors[rows])
         return result
 
-    def linearized(self, members: Array) -> tuple[Callable[[Array], Array], Array | None]:
-        """With facies, x = B z + e over these members: the product with the covariance of (B z, z), and e."""
+    def linearized(
+        self, members: Array, draws: Array
+    ) -> tuple[Callable[[Array], Array], Array | None, Array]:
+        """With facies, x = B z + e over these members.
+
+        It gives the product with the covariance of (B z, z), the members' e, and the draws with x = B z + e.
+        """
         if not self.facies:
-            return self.covariance_product, None
-        x, z, jumps = self.rows(self.cells), self.rows(self._fields), np.zeros_like(members)
-        B = self.facies.slopes(members[x], members[z])
+            return self.covariance_product, None, draws
+        x, z = self.rows(self.cells), self.rows(self._fields)
+        B, jumps, linear = self.facies.slopes(members[x], members[z]), np.zeros_like(members), draws.copy()
         jumps[x] = members[x] - B @ members[z]
+        linear[x] = B @ draws[z] + jumps[x]
 
         def product(vectors: Array) -> Array:
             vectors = vectors.copy()
@@ -132,28 +137,31 @@ class Unknowns:
             result[x] = B @ result[z]
             return result
 
-        return product, jumps
+        return product, jumps, linear
 
     def theta_sensitivities(self, ensemble: Ensemble, draw: int) -> Array:
         """The members' mean sensitivity to θ, (θ, data), from small moves along the prior's anomalies."""
         if not self.theta:
             return np.zeros((0, ensemble.misfit.shape[1]))
-        prior, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
-        members, moves, changes = len(ensemble.members), [], []
-        for _ in range(PROBES):
-            # The prior takes each scalable group to be independent of all others, so they move apart too.
-            shape = (1 + len(self.theta), members, members)
-            *own, shared = PROBE_SIZE * rng.standard_normal(shape) / np.sqrt(members)
-            move = {
-                name: (mixing if name in self._scalable else shared) @ (prior[name] - self._units[name][0])
-                for name, mixing in zip(self.theta, own, strict=True)
-            }
-            probed = self._problem.probe(
-                ensemble, {name: ensemble.parameters[name] + move[name] for name in move}
-            )
-            moves.append(np.hstack([move[name] / self._units[name][1] for name in move]))
-            changes.append((probed - ensemble.misfit).astype(self.dtype))
-        return np.linalg.pinv(np.vstack(moves), 1e-6).astype(self.dtype) @ np.vstack(changes)
+        first, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
+        members, anomalies = (
+            len(ensemble.members),
+            {name: self._standardized(name, first[name]) for name in self.theta},
+        )
+        rank = sum(np.linalg.matrix_rank(each) for each in anomalies.values())
+        # Each probe sees one member, so the mean is only as good as the probes outnumber the directions.
+        shape = (max(2, -(-PROBES * rank // members)), members, members)
+        moves = {
+            name: PROBE_SIZE * rng.standard_normal(shape) / members**0.5 @ each
+            for name, each in anomalies.items()
+        }
+        joined = np.concatenate(list(moves.values()), axis=2)
+        inverse = np.linalg.pinv(joined.reshape(shape[0] * members, -1), 1e-6)
+        found = np.zeros((len(inverse), ensemble.misfit.shape[1]), self.dtype)
+        for turn, own in enumerate(np.hsplit(inverse.astype(self.dtype), shape[0])):
+            theta = {n: ensemble.parameters[n] + moves[n][turn] * self._units[n][1] for n in self.theta}
+            found += own @ (self._problem.probe(ensemble, theta) - ensemble.misfit).astype(self.dtype)
+        return found
 
     def taper(self, block: int, parameters: Array, data: Array) -> Array:
         name = self.regressed[block]
@@ -162,7 +170,7 @@ class Unknowns:
             return matrix(name, parameters, data)
         if name in FEATURES:
             largest = matrix(str(self.scalars), np.arange(len(self.scalar_precision)), data)
-            return largest if name == FEATURES[0] else np.tile(largest.max(axis=0), (len(parameters), 1))
+            return largest if name in FEATURES[:2] else np.tile(largest.max(axis=0), (len(parameters), 1))
         assert self.facies
         cells, largest = (
             self.facies.cells[name.removeprefix(INPUT)][parameters],

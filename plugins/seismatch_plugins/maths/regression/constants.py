@@ -1,4 +1,4 @@
-"""Every constant that shapes the smoother's answer. tests/benchmarks/accuracy.py varies each in turn."""
+"""Every constant that shapes the smoother's answer. tests/benchmarks/accuracy varies each in turn."""
 
 from dataclasses import dataclass
 

@@ -34,26 +34,33 @@ class Marginal:
     groups: Array
     """For each weight, the number of its group."""
 
-    def sample(self, start: Array, rng: Generator) -> tuple[Array, Array]:
-        """Each member's u, and each group's s. `start` holds the members' current scalars."""
+    def sample(self, start: Array, rng: Generator) -> tuple[Array, Array, Array]:
+        """The members' z and u, and each group's median s. `start` holds their current z."""
         f, xi = slice(count := sum(self.features.blocks)), slice(count, None)
-        sizes = self._sizes(start, f, xi)
-        curvatures, axes = np.linalg.eigh(self.H[xi, xi] + np.diag(sizes[self.groups] ** -2.0))
-        root = axes / np.sqrt(curvatures.clip(SIZES[-1] ** -2))
-        covariance, sampled = root @ root.T, np.zeros((len(start), 0))
+        chances = self._size_posteriors(start, f, xi)
+        sizes, z = np.sqrt(chances @ SIZES**2), start
         if start.shape[1]:
-            gain = covariance @ self.H[xi, f]
+            gain = np.linalg.solve(self.H[xi, xi] + np.diag(sizes[self.groups] ** -2.0), self.H[xi, f])
             H, g = self.H[f, f] - self.H[f, xi] @ gain, self.g[:, f] - self.g[:, xi] @ gain
             z = scalars.sample(start, self.features, self.precision, H, g, rng)
-            sampled = self.features.at(z)
-        noise = rng.standard_normal((len(start), len(root)))
-        weights = (noise - noise.mean(axis=0)) @ (root @ axes.T) - (
-            self.g[:, xi] + sampled @ self.H[f, xi]
-        ) @ covariance
-        return np.hstack([sampled, weights]), sizes
+        sampled = self.features.at(z)
 
-    def _sizes(self, start: Array, f: slice, xi: slice) -> Array:
-        """The root of the posterior mean of s². For this, the features are taken as linear in the scalars."""
+        # Each member draws its own sizes, spread evenly over their posteriors.
+        drawn = np.empty((len(start), len(sizes)))
+        for own, chance in zip(drawn.T, chances, strict=True):
+            own[:] = np.interp(
+                (rng.permutation(len(own)) + 0.5) / len(own), np.cumsum(chance) - chance / 2, SIZES
+            )
+        weights = rng.standard_normal((len(start), len(self.groups)))
+        weights -= weights.mean(axis=0)
+        for row, own, pull in zip(weights, drawn, self.g[:, xi] + sampled @ self.H[f, xi], strict=True):
+            curvatures, axes = np.linalg.eigh(self.H[xi, xi] + np.diag(own[self.groups] ** -2.0))
+            curvatures = curvatures.clip(SIZES[-1] ** -2)
+            row[:] = axes @ (row @ axes / np.sqrt(curvatures) - pull @ axes / curvatures)
+        return z, np.hstack([sampled, weights]), np.median(drawn, axis=0)
+
+    def _size_posteriors(self, start: Array, f: slice, xi: slice) -> Array:
+        """Of shape (groups, SIZES). For this, the features are taken as linear in the scalars."""
         jacobian = self.features.mean_jacobian(start).T
         at_zero = self.features.at(start).mean(axis=0) - jacobian @ start.mean(axis=0)
         g = self.g.mean(axis=0) + at_zero @ self.H[f]
@@ -61,17 +68,20 @@ class Marginal:
         gain = np.linalg.solve(self.precision + jacobian.T @ self.H[f, f] @ jacobian, coupling)
         H, g = self.H[xi, xi] - coupling.T @ gain, g[xi] - g[f] @ jacobian @ gain
         sizes = np.ones(self.groups.max(initial=-1) + 1)
+        chances = np.zeros((len(sizes), len(SIZES)))
         # Each group in turn, with the others integrated out at their sizes so far.
         for group in np.tile(np.arange(len(sizes)), SWEEPS):
             own, others = self.groups == group, self.groups != group
             precision = H[others][:, others] + np.diag(sizes[self.groups[others]] ** -2.0)
             gain = np.linalg.solve(precision, H[others][:, own])
-            sizes[group] = _size(H[own][:, own] - H[own][:, others] @ gain, g[own] - g[others] @ gain)
-        return sizes
+            chances[group] = _posterior(H[own][:, own] - H[own][:, others] @ gain, g[own] - g[others] @ gain)
+            sizes[group] = np.sqrt(chances[group] @ SIZES**2)
+        return chances
 
 
-def _size(H: Array, g: Array) -> float:
+def _posterior(H: Array, g: Array) -> Array:
     curvatures, axes = np.linalg.eigh(H)
     spread = 1 + np.outer(SIZES**2, curvatures.clip(0))
     logs = LOG_PRIOR + np.sum(np.outer(SIZES, g @ axes) ** 2 / spread - np.log(spread), axis=1) / 2
-    return float(np.sqrt(np.average(SIZES**2, weights=np.exp(logs - logs.max()))))
+    chances = np.exp(logs - logs.max())
+    return chances / chances.sum()

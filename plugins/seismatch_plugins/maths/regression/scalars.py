@@ -43,6 +43,10 @@ def sample(start: Array, features: Features, precision: Array, H: Array, g: Arra
             others = rng.permutation(z)
             z = np.where((potential(others)[0] < energy - margin)[:, None], others, z)
             energy, gradient = potential(z)
+        # The difference of two other chains leads from one mode to another (ter Braak 2006).
+        trial = z + rng.permutation(z) - rng.permutation(z)
+        z = np.where((np.log(rng.random(len(z))) < energy - potential(trial)[0])[:, None], trial, z)
+        energy, gradient = potential(z)
         jacobian = features.mean_jacobian(z)
         curvatures, axes = np.linalg.eigh(precision + jacobian @ H @ jacobian.T)
         root = axes / np.sqrt(curvatures) @ axes.T
