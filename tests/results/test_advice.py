@@ -73,7 +73,7 @@ def test_the_reason_of_a_stop_quotes_the_figures_that_are_shown(tmp_path):
 
 @pytest.mark.parametrize("updater", [{"use": "es_mda", "weights": [1]}, {"max_iterations": 1}])
 def test_too_few_steps_lead_to_more(tmp_path, updater):
-    project = Project(tmp_path, "y = a + a**3", [4], updater=updater, ensemble_size=40)
+    project = Project(tmp_path, "y = a + a**3 + abs(a)", [4], 0.005, updater=updater, ensemble_size=40)
     said = project.cli().text
     before = seismatch.Study(project.out).summary["iterations"]
     _, study = follow(said, "not yet fitted", "still falling")
