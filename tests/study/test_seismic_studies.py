@@ -104,12 +104,13 @@ def test_withheld_surveys_do_not_shape_the_scale(twin, tmp_path):
 def test_the_residual_corrects_cells_through_amplitudes_and_withheld_surveys_score_it(tmp_path):
     data = AMPLITUDE | {"scale": 1, "withhold": {"dates": [str(toys.DATES[2])]}}
     case = case_of(data, rock_physics={"use": "soft_sand", "mixing": "patchy"}, ensemble_size=40)
+    case["updater"] = {"max_iterations": 2}
     # The geology is nearly known, so that only the residual can explain the data.
     case["parameters"]["PORO"]["std"] = 0.002
     learned, plain = (seismatch.run(case, tmp_path / name, residual=name) for name in ("kernel", "none"))
     scores = [study.summary["iterations"][-1]["withheld"]["seismic"] for study in (learned, plain)]
     assert learned.correction_curves().keys() == {"vp", "vs", "density"}
-    assert scores[0] < 0.8 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
+    assert scores[0] < 0.5 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
 
 
 def test_the_samples_of_a_cube_take_correlated_errors(tmp_path):

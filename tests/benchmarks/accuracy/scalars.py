@@ -63,9 +63,9 @@ def scores(folder, problem, seed, settings):
     logs = -np.sum((predicted.T - study.well_data("y").observed) ** 2, axis=1) / 2
     weights = np.exp(logs - logs.max())
     mean = np.average(samples, axis=1, weights=weights)
-    std = np.sqrt(np.average((samples.T - mean) ** 2, axis=0, weights=weights) + 1e-6)
+    std = np.sqrt(np.average((samples.T - mean) ** 2, axis=0, weights=weights) + 1e-18)
     members = np.array(list(study.scalars().values()))
     return {
         "miss of the mean": [float(np.max(np.abs(members.mean(axis=1) - mean) / std))],
-        "spread": [float(np.exp(np.mean(np.log(members.std(axis=1, ddof=1) / std))))],
+        "spread": [float(np.exp(np.mean(np.log(np.sqrt(members.var(axis=1, ddof=1) + 1e-18) / std))))],
     }
