@@ -46,8 +46,9 @@ def static_prior(evidence: Evidence, simulated: Array, doubt: float, slight: flo
     with serial_blas():
         fixed, theta, fields = _lateral_prior(evidence, simulated, doubt, between_wells, rng)
     own = _level_and_contrast(simulated, evidence.baseline.errors)
-    seen = _level_and_contrast(np.atleast_2d(observed - fields), evidence.baseline.errors).mean(axis=0)
-    level = own[:, 0].mean()
+    # Each member corrects only what its own lateral error leaves.
+    left = _level_and_contrast(np.atleast_2d(observed - fields), evidence.baseline.errors)
+    seen, level = left.mean(axis=0), own[:, 0].mean()
     spread, noise = np.exp(own[:, 1].mean()), rng.standard_normal((3, len(own)))
     if known:
         # The mean error of the wells is known that much better than one well's.
@@ -60,7 +61,7 @@ def static_prior(evidence: Evidence, simulated: Array, doubt: float, slight: flo
         # An error that is plain to see is as large as it looks.
         size = np.maximum(size, np.abs(seen - own.mean(axis=0)))
         wrong = rng.permutation(len(own)) + 0.5 < probability_wrong(seen, own, size, doubt) * len(own)
-    errors = error_draws(seen, own, size, noise[:2].T) * wrong[:, None]
+    errors = error_draws(left, own, size, noise[:2].T) * wrong[:, None]
     b = np.expm1(errors[:, 1].clip(-20, 20))
     theta["static"] = np.column_stack([errors[:, 0] - b * (own[:, 0] - level), b])
     if slight and not wrong.all():
