@@ -144,7 +144,7 @@ def test_data_that_say_nothing_do_not_make_the_physics_probably_wrong(tmp_path):
 
 
 def test_a_member_with_a_lateral_error_does_not_correct_the_level_twice(tmp_path):
-    case = survey_case() | {"rock_physics": LinearRock(level=1.05e7), "updater": {"max_iterations": 1}}
+    case = survey_case() | {"rock_physics": LinearRock(level=1.3e7), "updater": {"max_iterations": 1}}
     study = seismatch.run(case | {"residual": {"use": "kernel", "doubt": 0.6}}, tmp_path, report=False)
     prior = read_arrays(study.folder.ensemble(0))[0]
     assert 0.1 < prior["group/(residual) impedance/places"].any(axis=1).mean() < 0.9
