@@ -105,6 +105,13 @@ class ReducedSurveys:
             for each, target in zip(self.blocks, self._targets, strict=True)
         ]
 
+    @cached_property
+    def baseline(self) -> int | None:
+        """The index of the first assimilated survey whose absolute values count, if there is one."""
+        surveys, withheld = self.source.data.surveys, self.source.withheld
+        absolute = [(s.time, i) for i, s in enumerate(surveys) if s.base is None and not withheld[i]]
+        return min(absolute)[1] if absolute and not self.source.differences else None
+
     def levelled(self, predicted: Sequence[Array]) -> list[Array]:
         """The predictions less their static misfit, by which a set that is used as differences is scored.
 

@@ -50,23 +50,17 @@ class PriorEvidence:
 
 
 def _baseline(sets: Sequence[ReducedSurveys], times: Array) -> Baseline:
-    firsts = []
-    for each in (each for each in sets if not each.source.differences):
-        surveys, withheld = each.source.data.surveys, each.source.withheld
-        if absolute := [(s.time, i) for i, s in enumerate(surveys) if s.base is None and not withheld[i]]:
-            firsts.append((each, *min(absolute)))
+    firsts = [(each, each.baseline) for each in sets if each.baseline is not None]
 
     def observe(cell_values: Array) -> Array:
         seen = [
-            e.source.at_points(e.source.data.surveys[i], times, cell_values)[e.masks[i]] for e, _, i in firsts
+            e.source.at_points(e.source.data.surveys[i], times, cell_values)[e.masks[i]] for e, i in firsts
         ]
         return np.concatenate([np.zeros((0, *cell_values.shape[2:])), *seen])
 
-    values = [
-        np.array([e.observed[i], e.errors[i]])[:, e.masks[i]] * e.source.data.scale for e, _, i in firsts
-    ]
+    values = [np.array([e.observed[i], e.errors[i]])[:, e.masks[i]] * e.source.data.scale for e, i in firsts]
     observed, errors = np.hstack([np.zeros((2, 0)), *values])
-    earliest = min((time for _, time, _ in firsts), default=times[0])
+    earliest = min((e.source.data.surveys[i].time for e, i in firsts), default=times[0])
     return Baseline(int(np.searchsorted(times, earliest)), observed, errors, observe)
 
 

@@ -26,12 +26,9 @@ def wrong_physics(seismic: Sequence[ReducedSurveys], predictions: Sequence[Predi
 
 def _is_wrong(surveys: ReducedSurveys, corrected: list[Array], corrections: list[Array]) -> dict[str, bool]:
     """The static signal is the first survey's variation from point to point, or its noise if that is more."""
-    both, source = np.stack([corrections, np.subtract(corrected, corrections)], axis=-1), surveys.source
-    absolute = [
-        (s.time, i) for i, s in enumerate(source.data.surveys) if s.base is None and not source.withheld[i]
-    ]
+    both = np.stack([corrections, np.subtract(corrected, corrections)], axis=-1)
     found = {}
-    if absolute and not source.differences and (mask := surveys.masks[first := min(absolute)[1]]).any():
+    if (first := surveys.baseline) is not None and (mask := surveys.masks[first]).any():
         correction, signal = both[first, mask].T
         variance = max(signal.var(), np.mean(surveys.errors[first][mask] ** 2))
         found["static"] = bool(np.mean(correction**2) > NOTABLE_STATIC**2 * variance)
