@@ -18,7 +18,7 @@ SPELLINGS = [
     ("(?<![a-z])sm3", "m3"),
     ("bbls?", "stb"),
     ("mcf", "mscf"),
-    (r"^(v/v.*|dec(imal)?|frac(tion)?|fr|m3/m3|ft3/ft3|cfcf|1|ratio)$", "fraction"),
+    (r"^(v/v.*|dec(imal|p)?|frac(tion)?|fr|m3/m3|ft3/ft3|cfcf|1|ratio)$", "fraction"),
     (r"^(pu|percent|perc|pct|su)$", "%"),
     (r"^(bara|barsa|bars)$", "bar"),
     ("^psia$", "psi"),
