@@ -85,6 +85,60 @@ def test_wrapped_and_old_las(tmp_path):
     assert_same(read(write_las(tmp_path / "old.LAS", WELL, version=1.2)))
 
 
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_wrapped_lines_that_are_equally_long_keep_their_curves(tmp_path, width):
+    path = write_las(tmp_path / "w.las", WELL, wrap=True)
+    head, data = path.read_text().split("~A")
+    words = np.reshape(data.partition("\n")[2].split(), (-1, width))
+    path.write_text(f"{head}~A\n" + "\n".join(map(" ".join, words)))
+    assert_same(read(path))
+
+
+@pytest.mark.parametrize(("null", "written"), [("****", "****"), ("-1", "-1.000"), ("0.777", "0,7770")])
+def test_a_las_file_chooses_its_own_null(tmp_path, null, written):
+    path = write_las(tmp_path / "w.las", WELL | {"SW": np.r_[7, WELL["SW"][1:]]})
+    assert_same(read(edited(edited(path, "-9999.25", null), " 7.00000000", f" {written}")), slice(1, None))
+
+
+def test_depth_in_feet_is_not_taken_for_metres(tmp_path):
+    feet, units = WELL["TVDSS"] / FOOT, UNITS | {"DEPT": "ft", "TVDSS": "", "PHIE": "DECP"}
+    path = write_las(tmp_path / "w.las", {"DEPT": feet} | without("TVDSS"), units)
+    assert_same(read(edited(path, "DEPT.ft", "DEPT.  ")))
+    with pytest.raises(InputError, match="--curve depth=TVDSS:ft"):
+        read(write_las(path, {"DEPT": feet + 80} | WELL | {"TVDSS": feet}, units))
+
+
+def test_a_deviated_well_keeps_its_vertical_depth_beside_a_well_that_has_none(tmp_path):
+    deviated = write_csv(tmp_path / "a.csv", WELL | {"MD": 2 * WELL["TVDSS"]})
+    vertical = write_csv(tmp_path / "b.csv", without("TVDSS") | {"MD": WELL["TVDSS"]})
+    assert_same(read(deviated, vertical), np.tile(np.arange(60), 2))
+
+
+def test_effective_and_total_pores_are_not_mixed(tmp_path):
+    total = without("PHIE", "SW") | {"PHIT": WELL["PHIE"]}
+    both = write_csv(tmp_path / "a.csv", total | {"SWE": WELL["SW"] / 2, "SWT": WELL["SW"]})
+    assert_same(read(both))
+    odd = write_csv(tmp_path / "b.csv", total | {"SWE": WELL["SW"]})
+    with pytest.raises(InputError, match="PHIT is the total porosity, and SWE"):
+        read(odd)
+    assert_same(read(odd, curves={"water_saturation": "SWE"}))
+    effective = write_csv(tmp_path / "c.csv", WELL)
+    with pytest.raises(InputError, match="the well a has PHIT, and c has PHIE"):
+        read(both, effective)
+    assert_same(read(both, effective, curves={"porosity": "PHIE,PHIT"}), np.tile(np.arange(60), 2))
+
+
+def test_cutoffs_make_net_rock_and_the_rest_needs_no_saturation(tmp_path):
+    net = (WELL["VSH"] < 0.4) & (WELL["PHIE"] >= 0.12)
+    gaps = {
+        "SW": np.where(net, WELL["SW"], np.nan),
+        "PHIE": np.where(WELL["VSH"] < 0.5, WELL["PHIE"], np.nan),
+    }
+    states = read(write_csv(tmp_path / "w.csv", WELL | gaps), shale_cutoff=0.4, porosity_cutoff=0.12).states
+    np.testing.assert_array_equal(states["net_to_gross"], net)
+    np.testing.assert_array_equal(states["porosity"][net], WELL["PHIE"][net])
+
+
 def test_a_well_that_xtgeo_wrote(tmp_path):
     import xtgeo
 

@@ -56,8 +56,8 @@ def test_stored_co2_changes_a_cells_density_by_the_mass_that_flow_moves(tmp_path
         wells=injector_and_brine_producer(20_000 * net_to_gross),
         schedule=REPORTS,
     )
-    # CO2 and fresh water at 1 atmosphere and 60 °F.
-    change = assert_densities_follow_masses(simulator, {"BGIP": 1.8682, "BWIP": 999.0})
+    # CO2 and fresh water at 1 atmosphere and 60 °F, as Flow prints them.
+    change = assert_densities_follow_masses(simulator, {"BGIP": 1.868433, "BWIP": 998.1077})
     assert change.min() < -3 * net_to_gross
 
 

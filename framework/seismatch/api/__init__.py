@@ -18,7 +18,7 @@ from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Pr
 from seismatch.api.random_fields import StationaryField, random_field, variogram_correlation
 from seismatch.api.reduction import ObservedSurvey, Reduced, Reduction
 from seismatch.api.residual import Baseline, Evidence, Residual
-from seismatch.api.rock_physics import KnownError, RockPhysics
+from seismatch.api.rock_physics import KnownError, LoggedRock, RockPhysics
 from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
@@ -62,6 +62,7 @@ __all__ = [
     "Localization",
     "Locations",
     "LogCurve",
+    "LoggedRock",
     "Member",
     "MemberFinished",
     "MemberResults",

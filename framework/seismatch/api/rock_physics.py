@@ -21,7 +21,23 @@ class KnownError(Settings):
     """The number of wells behind these figures. With few, `level` is itself uncertain."""
 
 
+class LoggedRock(Settings):
+    """The log samples that a rock physics was fitted to, described as cells are."""
+
+    net_to_gross: float = Field(ge=0, le=1)
+    """Their mean net-to-gross."""
+    pore_fraction: float = Field(ge=0, le=1)
+    """Their mean porosity × net-to-gross."""
+    pore_fraction_slope: float = 0.0
+    """How much that rises per unit of net-to-gross."""
+    assumed: str = ""
+    """What was assumed of the model's porosity and net-to-gross. Its cells must then lie on that line."""
+    assumed_depth: float | None = None
+    """The median depth in metres of the deepest well whose depth may be measured depth, or in feet."""
+
+
 class RockPhysics(Component):
+    operational: ClassVar[frozenset[str]] = frozenset({"logged_rock"})
     needs: ClassVar[frozenset[str]] = frozenset({"porosity", "pressure", "water_saturation"})
     """The states that it cannot do without."""
     gives: ClassVar[frozenset[str]] = frozenset({"vp", "vs", "density", "impedance"})
@@ -33,6 +49,8 @@ class RockPhysics(Component):
 
     known_errors: dict[str, KnownError] = {}
     """By attribute, what well logs leave unexplained. `seismatch calibrate` writes it."""
+    logged_rock: LoggedRock | None = None
+    """`seismatch calibrate` writes it too, so that a model whose cells mean something else is refused."""
 
     @field_validator("known_errors")
     @classmethod

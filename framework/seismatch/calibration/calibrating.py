@@ -7,10 +7,11 @@ from typing import Any, cast
 import numpy as np
 
 from seismatch.api import InputError, RockPhysics, StudyError
+from seismatch.calibration.assumptions import assumptions, logged_rock
 from seismatch.calibration.fitting import Candidate, fitted_attributes, make_candidate
 from seismatch.calibration.page import write_calibration_page
 from seismatch.calibration.result import PAGE_FILE, SECTION_FILE, SIGNATURE, Calibration
-from seismatch.calibration.samples import LogSelection, Samples, assumptions, read_logs, take_samples
+from seismatch.calibration.samples import LogSelection, Samples, read_logs, take_samples
 from seismatch.calibration.validation import FEWEST_SAMPLES, Region, Trial, find_regions, try_candidate
 from seismatch.case.registry import Registry
 from seismatch.report.pages import check_page_replaceable
@@ -30,6 +31,8 @@ def calibrate(
     top: float | None = None,
     base: float | None = None,
     gas_above: float | None = None,
+    shale_cutoff: float | None = None,
+    porosity_cutoff: float | None = None,
     by: str | None = None,
     region: str | None = None,
     numbers: Mapping[str, int | Sequence[int]] | None = None,
@@ -61,6 +64,8 @@ def calibrate(
         np.inf if base is None else base,
         gas_above,
         by,
+        shale_cutoff,
+        porosity_cutoff,
     )
     wells = read_logs([Path(path) for path in logs], selection.curves, registry)
     samples, sources = take_samples(
@@ -76,6 +81,7 @@ def calibrate(
 
     trials = _ranked([_trial(candidate, samples, regions) for candidate in candidates], samples)
     section = _section(trials[0], samples, region, regions, registry)
+    section["logged_rock"] = logged_rock(samples, sources, selection)
     result = Calibration(section, trials, samples, sources, regions, assumptions(sources, selection), folder)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from seismatch.api import Array, InputError, LogCurve, WellLog, plain_unit
-from seismatch.calibration.quantities import FRACTIONS, QUANTITIES, LoggedQuantity, plain_name
+from seismatch.calibration.quantities import FRACTIONS, QUANTITIES, LoggedQuantity, plain_name, pore_system
 
 MOST_BAD_READINGS = 0.2
 NULL_CODES = (-999.0, -999.25, -9999.0, -99999.0)
@@ -48,9 +48,34 @@ def choose_curves(stated: Mapping[str, str], logs: Sequence[WellLog]) -> dict[st
     choices = {}
     for quantity, known in QUANTITIES.items():
         names = f"{known.names} {known.slowness_names}".split()
-        names.sort(key=lambda name: not all(find_curve(log, [name]) for log in logs))
+        # One well without a vertical depth is no reason to take the others' measured depth.
+        if quantity != "depth":
+            names.sort(key=lambda name: not all(find_curve(log, [name]) for log in logs))
         choices[quantity] = CurveChoice(names)
     return choices | {quantity: CurveChoice.parse(written) for quantity, written in stated.items()}
+
+
+def check_one_pore_system(porosity: CurveChoice, logs: Sequence[WellLog]) -> None:
+    """Effective and total porosity are mixed only if the user names both."""
+    found = {pore_system(c.name): (c.name, log) for log in logs if (c := find_curve(log, porosity.names))}
+    found.pop("", None)
+    if len(found) > 1 and not porosity.stated:
+        (first, one), (second, other) = found.values()
+        message = f"the well {one.well} has {first}, and {other.well} has {second}, which count other pores"
+        raise InputError(f"{message}. To fit them together, give --curve porosity={first},{second}")
+
+
+def matching_saturation(log: WellLog, porosity: CurveChoice, water: CurveChoice) -> CurveChoice:
+    """The water saturation that is a share of this well's porosity."""
+    pores = find_curve(log, porosity.names)
+    if water.stated or not pores or not (system := pore_system(pores.name)):
+        return water
+    matching = [name for wanted in (system, "") for name in water.names if pore_system(name) == wanted]
+    if not find_curve(log, matching) and (curve := find_curve(log, water.names)):
+        message = f"{pores.name} is the {system} porosity, and {curve.name} is a share of other pores"
+        remedy = f"Name its own with --curve porosity=NAME, or accept --curve water_saturation={curve.name}"
+        raise InputError(f"{message}. {remedy}", log.file)
+    return CurveChoice(matching)
 
 
 def find_curve(log: WellLog, names: Sequence[str]) -> LogCurve | None:

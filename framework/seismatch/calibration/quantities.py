@@ -55,6 +55,16 @@ IMPEDANCES = {"kg/m2/s": 1.0, "m/s*g/cc": 1e3, "ft/s*g/cc": 1e3 * FOOT, "km/s*g/
 IMPEDANCES |= {"g/cc*m/s": 1e3, "g/cc*ft/s": 1e3 * FOOT, "kPa.s/m": 1e3, "Pa.s/m": 1.0, "kg/m2s": 1.0}
 PRESSURES = {"bar": 1e5, "Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757293168}
 MEASURED_DEPTHS = "DEPT DEPTH MD MDEPTH MEASURED_DEPTH"
+PORE_SYSTEMS = {"effective": "PHIE PHI_EFF PORE SWE", "total": "PHIT PHI_TOT PORT SWT"}
+"""Total porosity includes clay-bound water, and each saturation is a share of its own pores."""
+
+
+def pore_system(curve: str) -> str:
+    """Empty if the curve's name does not say."""
+    systems = (
+        key for key, names in PORE_SYSTEMS.items() if plain_name(curve) in map(plain_name, names.split())
+    )
+    return next(systems, "")
 
 
 def _fraction(names: str, most: float = 1.0) -> LoggedQuantity:

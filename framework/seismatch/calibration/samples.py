@@ -11,18 +11,21 @@ from seismatch.calibration.curves import (
     CurveChoice,
     Labels,
     Reading,
+    check_one_pore_system,
     choose_curves,
     find_curve,
+    matching_saturation,
     no_such_curve,
     read_labels,
     read_quantity,
 )
-from seismatch.calibration.quantities import MEASURED_DEPTHS, QUANTITIES, plain_name
+from seismatch.calibration.quantities import QUANTITIES, plain_name
 from seismatch.case.registry import Registry, suggestion
 
 BAR = 1e5
 HYDROSTATIC_GRADIENT = 1025 * 9.81  # Pa/m, of sea water.
 MOST_NET_POROSITY = 0.6
+WITHOUT_NET_ROCK = {"porosity": 0.0, "net_porosity": 0.0, "water_saturation": 1.0, "gas_saturation": 0.0}
 LOGGED = ("vp", "vs", "density", "impedance")
 ALTERNATIVES = (("net_porosity", "porosity"), ("net_to_gross", "shale"))
 
@@ -38,6 +41,20 @@ class LogSelection:
     base: float = np.inf
     gas_above: float | None = None
     by: str | None = None
+    shale_cutoff: float | None = None
+    porosity_cutoff: float | None = None
+
+    def __post_init__(self) -> None:
+        for option, cutoff in self.cutoffs.items():
+            if not 0 < cutoff < 1:
+                raise InputError("it is a fraction between 0 and 1, such as 0.15", option)
+            if taken := [q for q in ("net_to_gross", "net_porosity") if q in self.curves]:
+                raise InputError(f"cut-offs make the {taken[0]}, so leave out --curve {taken[0]}", option)
+
+    @property
+    def cutoffs(self) -> dict[str, float]:
+        given = {"--shale-cutoff": self.shale_cutoff, "--porosity-cutoff": self.porosity_cutoff}
+        return {option: cutoff for option, cutoff in given.items() if cutoff is not None}
 
 
 @dataclass(frozen=True)
@@ -121,6 +138,8 @@ def take_samples(
         usable = [q for q in pair if any(find_curve(log, choices[q].names) for log in logs)]
         stated = [q for q in pair if choices[q].stated]
         chosen = [q for q in stated if choices[q].names][:1] if stated else usable[:1]
+        if selection.cutoffs and "shale" in pair:
+            chosen = [] if selection.shale_cutoff is None else ["shale"]
         required = (required - set(pair)) | set(chosen)
         choices = {q: choice for q, choice in choices.items() if q not in pair or q in chosen}
     if not required & set(ALTERNATIVES[0]):
@@ -128,12 +147,15 @@ def take_samples(
     for quantity in required & set(LOGGED):
         if any(find_curve(log, choices[quantity].names) for log in logs):
             required.remove(quantity)
+    porosity = choices.get("net_porosity") or choices["porosity"]
+    check_one_pore_system(porosity, logs)
     _check_labels(logs, selection)
 
     parts, sources, faults = [], [], []
     for log in logs:
         try:
-            samples, source = _of_well(log, selection, choices, required)
+            water = matching_saturation(log, porosity, choices["water_saturation"])
+            samples, source = _of_well(log, selection, choices | {"water_saturation": water}, required)
         except InputError as error:
             faults += error.faults
         else:
@@ -189,14 +211,14 @@ def _of_well(
             readings[quantity] = reading
     if not readings.keys() >= set(required):
         return None, WellSource(log, readings, int(rows.sum()), 0)
-    if readings["depth"].inferred and any("ft" in readings[q].unit for q in readings if readings[q].inferred):
+    if readings["depth"].inferred and _uses_feet(log, readings):
         remedy = f"State it with --curve depth={readings['depth'].curve}:ft, or :m"
         raise InputError(
             f"the depth of the well {log.well} has no unit, and other curves are in feet. {remedy}", log.file
         )
 
     values = {quantity: reading.values for quantity, reading in readings.items()}
-    states, attributes = _states(values, selection.gas_above), _attributes(values)
+    states, attributes = _states(values, selection), _attributes(values)
     complete = np.isfinite([*states.values()]).all(axis=0) & np.isfinite([*attributes.values()]).any(axis=0)
     unnamed = np.full(len(rows), "")
     groups = read_labels(log, selection.by) if selection.by else Labels(unnamed, unnamed)
@@ -206,12 +228,39 @@ def _of_well(
     return samples[np.flatnonzero(complete)], WellSource(log, readings, len(samples), int(complete.sum()))
 
 
-def _states(values: Mapping[str, Array], gas_above: float | None) -> dict[str, Array]:
-    depth, water = values["depth"], values["water_saturation"]
-    net_to_gross = values.get("net_to_gross", 1 - values.get("shale", np.zeros_like(depth)))
+def _uses_feet(log: WellLog, readings: Mapping[str, Reading]) -> bool:
+    """A stated us/ft proves nothing, since metric wells use it too."""
+    depth = QUANTITIES["depth"]
+    names = set(map(plain_name, depth.names.split()))
+    units = [depth.unit_named(curve.unit) for curve in log.curves if plain_name(curve.name) in names]
+    return "ft" in units or any("ft" in each.unit for each in readings.values() if each.inferred)
+
+
+def _net_to_gross(values: Mapping[str, Array], selection: LogSelection) -> Array:
+    net = np.ones_like(values["depth"])
+    if not selection.cutoffs:
+        return values.get("net_to_gross", net - values.get("shale", 0))
+    tests = []
+    if selection.shale_cutoff is not None:
+        tests.append(np.heaviside(selection.shale_cutoff - values["shale"], 0))
+    if selection.porosity_cutoff is not None:
+        tests.append(np.heaviside(values["porosity"] - selection.porosity_cutoff, 1))
+    # One failed test settles it, even in a gap of the other curve.
+    return np.where((np.array(tests) == 0).any(axis=0), 0, np.prod(tests, axis=0))
+
+
+def _states(values: Mapping[str, Array], selection: LogSelection) -> dict[str, Array]:
+    depth, gas_above, net_to_gross = values["depth"], selection.gas_above, _net_to_gross(values, selection)
+    # Interpreters often leave porosity and saturation out where there is no net rock.
+    values = dict(values) | {
+        name: np.where((net_to_gross == 0) & np.isnan(values[name]), value, values[name])
+        for name, value in WITHOUT_NET_ROCK.items()
+        if name in values
+    }
+    water = values["water_saturation"]
     # A log's porosity is pore volume over bulk volume, which in a deck is porosity × net-to-gross.
     if (porosity := values.get("net_porosity")) is None:
-        porosity = np.minimum(values["porosity"] / np.maximum(net_to_gross, 1e-6), MOST_NET_POROSITY)
+        porosity = np.minimum(values["porosity"] / np.where(net_to_gross, net_to_gross, 1), MOST_NET_POROSITY)
     gas = np.zeros_like(depth) if gas_above is None else np.where(depth < gas_above, 1 - water, 0)
     return {name: each for name, each in values.items() if name not in QUANTITIES} | {
         "depth": depth,
@@ -255,49 +304,3 @@ def _joined(parts: Sequence[Samples]) -> Samples:
             *(np.concatenate([getattr(part.groups, each) for part in parts]) for each in ("names", "codes"))
         ),
     )
-
-
-def assumptions(sources: Sequence[WellSource], selection: LogSelection) -> list[str]:
-    """What the logs did not say, and what the deck must agree with."""
-    used = [source for source in sources if source.used]
-
-    def wells(chosen: Sequence[WellSource]) -> str:
-        names = list(dict.fromkeys(source.log.well for source in chosen))
-        return "every well" if len(chosen) == len(used) else ", ".join(names[:8]) + ", ..." * (len(names) > 8)
-
-    def curve(quantity: str) -> str:
-        return " or ".join(dict.fromkeys(s.readings[quantity].curve for s in used if quantity in s.readings))
-
-    net = curve("net_to_gross") or (curve("shale") and f"1 - {curve('shale')}")
-    pores = (
-        f"porosity is {curve('net_porosity')}"
-        if curve("net_porosity")
-        else f"porosity times net-to-gross is {curve('porosity')}"
-    )
-    notes = [f"The model's {pores}, and its net-to-gross is {net or '1 everywhere'}."]
-    if net:
-        notes[0] += " For a model without net-to-gross, calibrate with --curve shale=none."
-    if lacking := [source for source in used if "pressure" not in source.readings]:
-        notes.append(
-            f"Pore pressure is hydrostatic in {wells(lacking)}. State it as in --curve pressure=310:bar."
-        )
-    oily = [
-        s
-        for s in used
-        if "gas_saturation" not in s.readings and np.nanmin(s.readings["water_saturation"].values) < 1
-    ]
-    if oily and selection.gas_above is None:
-        notes.append(f"All hydrocarbon is oil in {wells(oily)}. For gas, give --gas-above or a curve SG.")
-    measured = set(map(plain_name, MEASURED_DEPTHS.split()))
-    if along := [source for source in used if plain_name(source.readings["depth"].curve) in measured]:
-        notes.append(
-            f"Measured depth stands for vertical depth in {wells(along)}. A deviated well needs TVDSS."
-        )
-    if unitless := [source for source in used if source.readings["depth"].inferred]:
-        notes.append(f"Depth has no unit, and is in metres, in {wells(unitless)}.")
-    names = [source.log.well for source in used]
-    if repeated := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
-        notes.append(f"Files that name the same well are one well: {', '.join(repeated)}.")
-    if unused := [source.log.well for source in sources if not source.used]:
-        notes.append(f"No complete sample is selected in {', '.join(unused)}.")
-    return notes

@@ -170,7 +170,9 @@ def _responses(
     regions: Sequence[Region],
     attribute: str,
 ) -> dict[str, float]:
-    """The median over the logged rock, filled with oil at a water saturation of 0.2."""
+    """The median over the logged net rock, filled with oil at a water saturation of 0.2."""
+    if (net := samples.states["net_to_gross"] > 0).any():
+        samples = samples[net]
     oily = {"water_saturation": np.full(len(samples), 0.2), "gas_saturation": np.zeros(len(samples))}
 
     def predicted(change: Mapping[str, float]) -> Array:

@@ -25,6 +25,12 @@ def calibrate(
     top: Annotated[Depth, Option(metavar="METRES", help="Take no sample above this depth.")] = None,
     base: Annotated[Depth, Option(metavar="METRES", help="Take no sample below this depth.")] = None,
     gas_above: Annotated[Depth, Option(metavar="METRES", help="The gas-oil contact.")] = None,
+    shale_cutoff: Annotated[
+        float | None, Option(metavar="FRACTION", help="The model's net rock has less shale than this.")
+    ] = None,
+    porosity_cutoff: Annotated[
+        float | None, Option(metavar="FRACTION", help="The model's net rock has at least this porosity.")
+    ] = None,
     by: Annotated[str | None, Option(metavar="CURVE", help="Fit each zone or facies of this curve.")] = None,
     region: Annotated[
         str | None, Option(metavar="STATE", help="The model's region numbers for --by, such as satnum.")
@@ -55,6 +61,8 @@ def calibrate(
         top=top,
         base=base,
         gas_above=gas_above,
+        shale_cutoff=shale_cutoff,
+        porosity_cutoff=porosity_cutoff,
         by=by,
         region=region,
         numbers={name: list(map(int, listed)) for name, listed in numbers.items()},

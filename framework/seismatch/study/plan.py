@@ -17,6 +17,7 @@ from seismatch.forward.chain import ForwardChain
 from seismatch.forward.geometry import planned_geometry
 from seismatch.forward.parameters import ParameterSpace, check_new_parameter
 from seismatch.study.facies import drawn_regions
+from seismatch.study.logged_rock import check_logged_rock
 from seismatch.study.truth import check_twin
 
 ELASTIC = ("impedance", "vp", "vs")
@@ -242,3 +243,6 @@ def _check_rock_physics(choice: Choice, plan: Plan) -> None:
         raise InputError(f"it needs {', '.join(missing)}, which the simulator does not give")
     if plan.data.seismic:
         centre.check_model(plan.model, {name for each in plan.data.seismic for name in each.attributes})
+        if centre.logged_rock:
+            settings = plan.case.settings
+            check_logged_rock(centre.logged_rock, plan.model, space, settings.seed, settings.ensemble_size)
