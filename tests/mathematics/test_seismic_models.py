@@ -171,11 +171,16 @@ def test_a_delayed_wavelet_delays_the_trace(tmp_path):
         ({"header": "0 0\n-82 n/a\n"}, {}, "w.txt:2 lies among the samples"),
         ({"form": "{:g} 0"}, {}, "all 0"),
         ({}, {"frequency": 30}, "either"),
+        ({"interval": 16}, {}, "steps of 16 ms are too coarse"),
+        ({"start": 0}, {"wavelet_zero": 0}, "peaks at 80 ms, which is too far"),
+        ({}, {"angles": [0.1, 0.3]}, "in radians"),
     ],
 )
 def test_a_doubtful_wavelet_is_refused(tmp_path, written, settings, message):
     with pytest.raises(ValidationError, match=message):
-        Amplitude(above=SHALE, wavelet=write_wavelet(tmp_path / "w.txt", 2, **written), **settings)
+        Amplitude(
+            above=SHALE, wavelet=write_wavelet(tmp_path / "w.txt", **{"interval": 2} | written), **settings
+        )
 
 
 def test_impossible_rock_and_grids_are_refused():

@@ -5,8 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from seismatch.api import ColumnMap, Grid, InputError, Model
-from synthetic_traces import without
+import toy_cases as toys
+from seismatch.api import ColumnMap, Grid, InputError, Model, PredictedQuantity, SeismicModel, hookimpl
+from seismatch.case.loading import load_case, read_document
+from seismatch.data.reading import read_data_set
+from seismatch_plugins.seismic_models.elastic import TimeShift
+from synthetic_traces import SHALE, without
 
 TURN = np.array([[0.8, 0.6], [-0.6, 0.8]])
 ORIGIN = np.array([456_000.0, 6_780_000.0])
@@ -14,19 +18,31 @@ BOX = without(Grid.regular((6, 5, 2), (100, 40, 10), top=2000), np.s_[:, 2, 3])
 GRID = replace(BOX, centres=np.column_stack([ORIGIN + BOX.centres[:, :2] @ TURN, BOX.centres[:, 2]]))
 CENTRES = GRID.centres[:29, :2]
 SHIFTS = np.random.default_rng(0).normal(0, 1, 29).round(4)
+PERCENT = {"attribute": "impedance", "unit": "%", "map_layers": [1, 2]}
+CHANGE = {"error": 1, "surveys": [{"date": "2003-01-01", "base": "2001-01-01"}]}
 
 
 def lines(header="x,y,value,error", form="{:.2f},{:.2f},{},0.25", positions=CENTRES, values=SHIFTS):
     return [header, *(form.format(*xy, value) for xy, value in zip(positions, values, strict=True))]
 
 
+def read_in_a_case(settings, grid=GRID, synthetic=False, plugins=()):
+    """With the seismic model that the case names or implies."""
+    written = toys.seismic_case() | {"observations": {"a": {"use": "seismic"} | settings}, "twin": None}
+    case = load_case(read_document(written), plugins)
+    reader, model = case.component("observations", "a"), case.component("observations", "a", "seismic_model")
+    return read_data_set("a", reader, Model(grid), synthetic, None, model)[0].data
+
+
 @pytest.fixture
-def shifts(reader, tmp_path):
-    def read(rows, survey=None, grid=GRID, **settings):
+def shifts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(rows, survey=None, grid=GRID, plugins=(), **settings):
         (tmp_path / "map.csv").write_text("\n".join(rows), encoding="utf-8")
         surveys = [{"date": "2003-01-01", "base": "2001-01-01", "file": "map.csv"} | (survey or {})]
         stated = {"attribute": "time_shift", "unit": "ms", "sign": "monitor_minus_base", "surveys": surveys}
-        return reader("seismic", **stated | settings).read(Model(grid), synthetic=False)
+        return read_in_a_case(stated | settings, grid, plugins=plugins)
 
     return read
 
@@ -103,6 +119,8 @@ def test_errors_come_from_the_table_and_then_from_the_case(shifts):
         (lines(form="{},{},{}x,1"), {}, r"map.csv:2: the value .* is not a number"),
         (lines() + lines(values=-SHIFTS)[1:], {}, "has two values"),
         (lines(), {"unit": None}, "time_shift needs its `unit`"),
+        (lines(values=SHIFTS / 1000), {}, "seem to be in another unit.*`scale: 1000`"),
+        (lines(values=SHIFTS / 50), PERCENT, "seem to be in another unit.*`scale: 100`"),
         (lines(), {"unit": "s"}, "would fit the unit ms"),
         (lines(), {"attribute": "impedance", "unit": "%"}, "say which layers"),
     ],
@@ -120,17 +138,67 @@ def test_a_relative_change_is_in_percent(shifts):
         shifts(lines(values=1e5 * SHIFTS), attribute="impedance", unit="%", map_layers=[1, 2])
 
 
-def test_a_named_seismic_model_gets_the_settings_that_an_implied_one_would(reader):
+def test_a_named_seismic_model_gets_the_settings_that_an_implied_one_would():
     def model_of(**settings):
-        return reader("seismic", surveys=[{"date": "2003-01-01"}], **settings).seismic_model
+        return read_in_a_case(CHANGE | settings, synthetic=True).model
 
-    for named in ({}, {"seismic_model": "time_shift"}, {"seismic_model": {"use": "time_shift"}}):
-        assert model_of(attribute="time_shift", map_layers=[2, 3], **named)["layers"] == [2, 3]
-    for named in ({}, {"seismic_model": "relative_change"}, {"seismic_model": None}):
-        assert model_of(attribute="vs", unit="%", **named) == {"use": "relative_change", "attribute": "vs"}
+    for named in ({}, {"seismic_model": "time_shift"}, {"seismic_model": TimeShift()}):
+        assert model_of(attribute="time_shift", map_layers=[2, 2], **named).layers == (2, 2)
+    for named in ({}, {"seismic_model": "relative_change"}):
+        assert model_of(attribute="vs", unit="%", **named).attributes() == {"vs"}
     assert model_of(attribute="time_shift", seismic_model=None) is None
-    with pytest.raises(ValueError, match="needs a rock physics that gives vp_vs"):
+    with pytest.raises(InputError, match="vp_vs has no unit %"):
         model_of(attribute="vp_vs", unit="%", seismic_model="vp_vs")
+
+
+class Subsidence(SeismicModel):
+    layers: tuple[int, int] | None = None
+
+    def attributes(self):
+        return frozenset({"pressure"})
+
+    def adapted_to(self, stated):
+        return self.model_copy(update={"layers": stated.layers})
+
+    def quantity(self):
+        return PredictedQuantity("subsidence", {"m": 1.0, "cm": 0.01}, most=1.0, per_column=True)
+
+    def predict(self, grid, monitor, base):
+        raise NotImplementedError
+
+
+class Undeclared(Subsidence):
+    def quantity(self):
+        return PredictedQuantity()
+
+
+class Stranger:
+    @hookimpl
+    def seismatch_seismic_models(self):
+        return {"sinking": Subsidence}
+
+    @hookimpl
+    def seismatch_implied_seismic_model(self, stated):
+        return "sinking" if stated.attribute in ("subsidence", "time_shift") else None
+
+
+def test_a_strangers_model_is_treated_as_a_built_in_is(shifts):
+    own = {"plugins": [Stranger()], "attribute": "subsidence", "unit": "cm"}
+    data = shifts(lines(), **own)
+    assert isinstance(data.model, Subsidence) and data.scale == 0.01 and data.points.shape == (1, 5, 6)
+    assert shifts(lines(), map_layers=[2, 2], **own).model.layers == (2, 2)
+    with pytest.raises(InputError, match="would fit the unit cm"):
+        shifts(lines(), **own | {"unit": "m"})
+    with pytest.raises(InputError, match=r"offer both .* name one"):
+        shifts(lines(), plugins=[Stranger()])
+    assert shifts(lines(), plugins=[Stranger()], seismic_model="time_shift").scale == 0.001
+
+
+def test_a_unit_that_the_model_does_not_know_is_not_taken_for_si(shifts):
+    own = {"seismic_model": Undeclared(), "map_layers": [1, 2]}
+    with pytest.raises(InputError, match="names no units"):
+        shifts(lines(), **own)
+    assert shifts(lines(), scale=1000, **own).scale == 0.001
 
 
 def test_erts_seismic_observation(shifts, reader, tmp_path):
@@ -159,17 +227,25 @@ def test_erts_seismic_observation(shifts, reader, tmp_path):
             shifts([], named(name))
 
 
-def test_the_seismic_model_decides_the_unit_and_the_scale(shifts, reader):
-    with pytest.raises(ValueError, match="predicts `attribute: time_shift`"):
+def test_the_seismic_model_decides_the_unit_and_the_scale(shifts):
+    with pytest.raises(InputError, match="predicts `attribute: time_shift`"):
         shifts(lines(), attribute="delay", seismic_model="time_shift")
     own = {"attribute": "poisson", "seismic_model": "relative_change", "map_layers": [1, 2]}
     assert shifts(lines(), unit="%", **own).scale == 0.01
-    with pytest.raises(ValueError, match='needs `unit: "%"`'):
+    with pytest.raises(InputError, match=r"needs its `unit`\. Use one of %"):
         shifts(lines(), unit=None, **own)
-    near = reader("seismic", seismic_model="amplitude", surveys=[{"date": "2003-01-01"}])
-    assert near.read(Model(GRID), synthetic=True).unknown_scale
+    near = CHANGE | {"seismic_model": {"use": "amplitude", "frequency": 30, "above": SHALE}}
+    data = read_in_a_case(near, synthetic=True)
+    assert data.unknown_scale and data.attribute == "amplitude"
     with pytest.raises(InputError, match="increase_is_peak"):
-        near.read(Model(GRID), synthetic=False)
+        read_in_a_case(near)
+    with pytest.raises(InputError, match="cannot be matched as a change in %"):
+        read_in_a_case(near | {"unit": "%"})
+    inverted = CHANGE | {
+        "seismic_model": {"use": "relative_impedance", "band": [4, 8, 50, 70], "above": SHALE}
+    }
+    assert read_in_a_case(inverted, synthetic=True).unknown_scale
+    assert read_in_a_case(inverted | {"unit": "m/s*g/cc"}, synthetic=True).scale == 1000
 
 
 def test_a_table_of_errors_in_another_unit_is_refused(shifts, tmp_path):

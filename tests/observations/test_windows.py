@@ -12,6 +12,11 @@ from pydantic import ValidationError
 import synthetic_traces as oracle
 from seismatch.api import Grid, InputError, Model
 from seismatch.data.reading import read_data_set
+from seismatch.data.sets import SeismicSet
+from seismatch.data.surveys import ReducedSurveys
+from seismatch.forward.scales import PriorStrength
+from seismatch_plugins.maths.reflection import ricker
+from seismatch_plugins.reductions import NoReduction
 from seismatch_plugins.seismic_models.traces import Amplitude
 from synthetic_traces import SHALE
 
@@ -73,13 +78,14 @@ def files(tmp_path):
 def surveyed(reader, files):
     """The data set, and what it predicts from the true rock."""
 
-    def read(values, window=AROUND, survey=None, domain="time", grid=GRID, **settings):
+    def read(values, window=AROUND, survey=None, domain="time", grid=GRID, model=MODEL, **settings):
         file = values if isinstance(values, str) else files.cube(values, domain=domain)
         stated = {"tie": {"horizon": "top.gri"}} if domain == "time" else {"depth_unit": "m"}
-        stated |= {"attribute": "amplitude", "seismic_model": MODEL, "window": window, "scale": 1}
+        stated |= {"attribute": "amplitude", "window": window, "scale": 1}
+        stated["error"] = None if "quiet_shift" in (window or {}) else 1
         stated |= {"polarity": "increase_is_peak", "sign": "monitor_minus_base"}
         stated["surveys"] = [{"date": "2003-01-01", "base": "2001-01-01", "file": file} | (survey or {})]
-        found = read_data_set("a", reader("seismic", **stated | settings), Model(grid), False, None, MODEL)[0]
+        found = read_data_set("a", reader("seismic", **stated | settings), Model(grid), False, None, model)[0]
         return found.data, found.predict(DATES, ROCKS)[0] if grid is GRID else None
 
     return read
@@ -235,6 +241,8 @@ def test_a_cube_that_misses_the_model(surveyed, files):
         (AROUND | {"base": {"shift": -30}}, {}, "its base lies above its top"),
         (AROUND | {"quiet_shift": -20}, {}, "overlaps the window"),
         (AROUND | {"quiet_shift": -900}, {}, "lies outside the cube"),
+        ({"top": {"shift": -0.016}, "base": {"shift": 0.048}}, {}, "seem to be in seconds"),
+        ({"top": {}, "base": {}}, {}, "For a slice"),
         (AROUND, {"polarity": None}, "increase_is_peak"),
         (AROUND, {"tie": None, "time_unit": "ms"}, "needs a `tie`"),
         (AROUND, {"tie": None}, "say what the window's horizons and shifts are in"),
@@ -293,3 +301,46 @@ def test_a_horizon_in_a_table_must_have_the_windows_unit(surveyed, tmp_path, uni
     np.savetxt(tmp_path / "top.csv", rows, "%.2f", ",", header=f"x,y,value ({unit})", comments="")
     with pytest.raises(InputError, match="this table is in m,") if unit == "m" else nullcontext():
         assert_alike(*surveyed(cube(1) - cube(0), tie={"horizon": "top.csv"}))
+
+
+def test_a_horizon_in_a_table_may_be_headed_as_its_domain(surveyed, tmp_path):
+    def tied_by(heading):
+        rows = np.column_stack([X.ravel(), Y.ravel(), TOP_TIME.ravel()])
+        np.savetxt(tmp_path / "top.csv", rows, "%.2f", ",", header=f"X,Y,{heading}", comments="")
+        return surveyed(cube(1) - cube(0), tie={"horizon": "top.csv"})
+
+    assert_alike(*tied_by("Z"))
+    assert_alike(*tied_by("TWT (ms)"))
+    with pytest.raises(InputError, match="found no column value"):
+        tied_by("Depth")
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("interval", [1, 2, 4])
+def test_a_wavelet_read_at_a_wrong_interval_is_refused(surveyed, tmp_path, interval, noise):
+    np.savetxt(tmp_path / "w.txt", ricker(30).at(np.arange(-80, 81, 2) / 1000))
+    wavelet = {"wavelet": tmp_path / "w.txt", "wavelet_interval": interval, "wavelet_zero": 40 * interval}
+    model, change = Amplitude(above=SHALE, angles=[20], **wavelet), cube(1) - cube(0)
+    change = change + noise * np.abs(change).max() * np.random.default_rng(0).normal(size=change.shape) / 2
+    with nullcontext() if interval == 2 else pytest.raises(InputError, match="Hz, and the wavelet at"):
+        surveyed(change, model=model)
+    assert surveyed(change, model=model, check_wavelet=False)[0].points.all()
+
+
+@pytest.mark.parametrize("of", ["difference", "each_survey"])
+@pytest.mark.parametrize("sign", ["monitor_minus_base", "base_minus_monitor"])
+def test_the_polarity_behind_an_extreme_is_checked_on_the_samples(surveyed, files, of, sign):
+    def check(factor, polarity):
+        window, values = AROUND | {"statistic": "min", "of": of}, factor * (cube(1) - cube(0))
+        survey = {"base_file": files.cube(factor * cube(0), "base.segy")} if of == "each_survey" else {}
+        values = factor * cube(1) if survey else values if sign == "monitor_minus_base" else -values
+        data, _ = surveyed(values, window, survey, polarity=polarity, sign=sign)
+        strength = PriorStrength(ReducedSurveys(SeismicSet("a", data, GRID, (False,)), NoReduction()))
+        for _ in range(2):
+            strength.add(DATES, ROCKS)
+        strength.check_polarity()
+
+    for factor, polarity in ((1, "increase_is_peak"), (-1, "increase_is_trough")):
+        check(factor, polarity)
+        with pytest.raises(InputError, match=r"correlation of -1\.00"):
+            check(-factor, polarity)

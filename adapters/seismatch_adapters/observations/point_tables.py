@@ -39,6 +39,8 @@ class TableReading:
     unit: str | None = None
     decimal: DecimalMark | None = None
     ignore_columns: Sequence[str] = ()
+    value_headings: Sequence[str] = ()
+    """Further ones that the values may stand under."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,8 @@ class PointTable:
 
 
 def read_points(path: Path, how: TableReading, zero_is_blank: bool = False) -> PointTable:
-    table = read_table(path, Columns(POINT_HEADINGS, ("x", "y", "value"), how.ignore_columns))
+    headings = POINT_HEADINGS | {"value": (*POINT_HEADINGS["value"], *how.value_headings)}
+    table = read_table(path, Columns(headings, ("x", "y", "value"), how.ignore_columns))
     refuse_unread_columns(table)
     _check_units(table, how.unit)
     columns = {name: table.column(name) for name in ("x", "y", "value", "error")}

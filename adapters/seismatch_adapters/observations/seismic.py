@@ -1,5 +1,6 @@
 """Seismic surveys: values in cells, maps over layers, or windows in cubes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Fault, InputError, Model, SeismicData, Survey, format_time
+from seismatch.api import Array, Fault, InputError, Model, SeismicData, Survey, TraceModel, format_time
 from seismatch_adapters.observations.cubes import CUBE_SUFFIXES, BlankZeros
 from seismatch_adapters.observations.errors import zero_error
 from seismatch_adapters.observations.ert_seismic import find_ert_map
@@ -15,7 +16,7 @@ from seismatch_adapters.observations.maps import MAP_FORMATS
 from seismatch_adapters.observations.point_tables import TABLE_SUFFIXES, read_points
 from seismatch_adapters.observations.seismic_layout import SeismicLayout, lay_out
 from seismatch_adapters.observations.seismic_settings import SeismicSettings, SurveyFile
-from seismatch_adapters.observations.units import QUANTITIES, RELATIVE_CHANGE, Quantity, quantity_of
+from seismatch_adapters.observations.units import Quantity, quantity_of, same_unit
 from seismatch_adapters.observations.windowed_cubes import WindowedCubes
 
 
@@ -35,6 +36,12 @@ class Seismic(SeismicSettings):
     def read(self, model: Model, synthetic: bool) -> SeismicData:
         if model.grid is None:
             raise InputError("seismic data need a grid, and the simulator declares none")
+        if "attribute" in self.model_fields_set and self.attribute != self.measured:
+            message = f"the seismic model predicts `attribute: {self.measured}`, and no other"
+            raise InputError(message, setting="attribute")
+        static = any(entry.base is None for entry in self.surveys)
+        if self.built_model:
+            self.built_model.check(model.grid, static)
         unit, scale, quantity = self._unit(synthetic)
         polarity, layout = self._polarity(synthetic), lay_out(self, model.grid)
         files = SurveyFiles(self, layout, quantity, scale or 1.0, list(layout.set_aside))
@@ -46,12 +53,13 @@ class Seismic(SeismicSettings):
                 faults += error.faults
         if faults:
             raise InputError(dict.fromkeys(faults))
+        if not synthetic:
+            files.refuse_too_weak(surveys)
         relative = any((stated := entry.error or self.error) and stated.relative for entry in self.surveys)
-        static = any(entry.base is None for entry in self.surveys)
         unchanged = self.surroundings == "unchanged" and self.vertical_resolution > 0
         mixed = unchanged and static and len(surveys) > 1
         return SeismicData(
-            self.attribute,
+            self.measured,
             layout.points,
             layout.operator(self, zero_outside=unchanged and not static),
             surveys,
@@ -63,39 +71,46 @@ class Seismic(SeismicSettings):
             sampling=layout.sampling,
             unknown_scale=scale is None,
             polarity=polarity,
-            check_polarity=self.check_polarity and (self.is_trace or scale is None) and not synthetic,
+            check_polarity=self.check_polarity and (self.is_signed or scale is None) and not synthetic,
         )
 
     def _unit(self, synthetic: bool) -> tuple[str, float | None, Quantity | None]:
         """Its name, its size in SI units or None if that is unknown, and the values that are credible."""
-        quantity = quantity_of(self.attribute, self.unit, self.seismic_model is not None)
-        quantity = RELATIVE_CHANGE if self.is_in_percent else quantity
-        if quantity is RELATIVE_CHANGE and any(entry.base is None for entry in self.surveys):
-            message = f"{self.attribute} has no unit % except in a difference, so each survey needs a `base`"
-            raise InputError(message, setting="unit")
+        name, unit = self.measured, self.unit
+        quantity = quantity_of(name, self.predicted)
+        if self.is_trace and not self.predicted.units and same_unit(unit or "", "%"):
+            raise InputError("traces cannot be matched as a change in %: give the difference", setting="unit")
         if self.scale is not None:
-            return self.unit or "", None if self.scale == "unknown" else 1 / self.scale, None
-        if self.is_trace and not (self.unit and quantity):
-            return self.unit or "", None, None
+            return unit or "", None if self.scale == "unknown" else 1 / self.scale, None
+        if self.is_trace and not (unit and self.predicted.units):
+            return unit or "", None, None
         if quantity is None:
-            return self.unit or "", 1.0, None
-        if self.unit is None and (synthetic or "1" in quantity.units):
-            return next(iter(quantity.units)), 1.0, quantity
-        if self.unit is None or (scale := quantity.scale(self.unit)) is None:
-            problem = "needs its `unit`" if self.unit is None else f"has no unit {self.unit}"
-            advice = f"Use one of {', '.join(quantity.units)}{', or % for a change' * quantity.elastic}"
-            raise InputError(f"{self.attribute} {problem}. {advice}, or set `scale: unknown`", setting="unit")
-        return self.unit, scale, quantity
+            if unit and self.built_model:
+                message = "the seismic model names no units, so state the data's `scale`"
+                raise InputError(f"{message}: their value where it predicts 1", setting="unit")
+            return unit or "", 1.0, None
+        if unit is None and (synthetic or "1" in quantity.units):
+            unit = next((each for each, size in quantity.units.items() if size == 1), None)
+        if unit is None or (scale := quantity.scale(unit)) is None:
+            problem = "needs its `unit`" if unit is None else f"has no unit {unit}"
+            percent = ", or % for a change with no `seismic_model`" * quantity.elastic
+            advice = f"Use one of {', '.join(quantity.units)}{percent}, or set `scale: unknown`"
+            raise InputError(f"{name} {problem}. {advice}", setting="unit")
+        return unit, scale, quantity
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether the data may state a `polarity`."""
+        return self.is_trace or self.predicted.has_polarity
 
     def _polarity(self, synthetic: bool) -> int:
-        is_amplitude = self.is_trace and self.attribute == "amplitude"
         signed = self.window is None or self.window.statistic != "rms"
-        if self.polarity is None and is_amplitude and signed and not synthetic:
+        if self.polarity is None and self.predicted.has_polarity and signed and not synthetic:
             choices = "`polarity: increase_is_peak` or `polarity: increase_is_trough`"
             raise InputError(
                 f"say how an increase in impedance with depth shows: {choices}", setting="polarity"
             )
-        if self.polarity and not self.is_trace:
+        if self.polarity and not self.is_signed:
             raise InputError("only traces have a polarity. Differences have a `sign`", setting="polarity")
         return -1 if self.polarity == "increase_is_trough" else 1
 
@@ -120,6 +135,16 @@ class SurveyFiles:
             self._review(entry, values, errors)
         base = None if entry.base is None else np.datetime64(entry.base, "s")
         return Survey(np.datetime64(entry.date, "s"), values, errors, base)
+
+    def refuse_too_weak(self, surveys: Sequence[Survey]) -> None:
+        """It takes them all together, since one survey may rightly show no change."""
+        largest = max(np.nanmax(np.abs(each.values)) for each in surveys if each.values is not None)
+        if self.quantity and largest * self.scale < self.quantity.least:
+            found = (
+                f"no value passes {largest:.3g} {self.stated.unit}, which is less than any survey can measure"
+            )
+            advice = f"They seem to be in another unit. If they are right, state `scale: {1 / self.scale:g}`"
+            raise InputError(f"{found}. {advice}", setting="unit")
 
     def errors(self, index: int, values: Array | None) -> Any:
         """Also masks the values whose error is undefined."""
@@ -165,14 +190,16 @@ class SurveyFiles:
             fitting = (
                 u for u, s in quantity.units.items() if quantity.plausible(known * s, entry.base is not None)
             )
-            what = f"a change in {stated.attribute}" if entry.base else f"a reservoir's {stated.attribute}"
+            what = f"a change in {stated.measured}" if entry.base else f"a reservoir's {stated.measured}"
             found = f"values from {known.min():.4g} to {known.max():.4g} {stated.unit or ''}".strip()
             hint = f"They would fit the unit {fit}. " if (fit := next(fitting, None)) else ""
             advice = "Check `unit`, and that differences, and only they, have a `base`"
             raise InputError(f"{found} cannot be {what}. {hint}{advice}", str(entry.file))
         if is_rms and known.min() < 0:
             message = "an RMS is never negative. A difference of two needs a `base`, and `of: each_survey`"
-            raise InputError(message, str(entry.file))
+            raise InputError(
+                f"{message}. Where removing the noise floor leaves less than 0, write 0", str(entry.file)
+            )
         flipped = signed and stated.sign == "base_minus_monitor" and not (sampling and sampling.sign < 0)
         return -values if flipped else values
 
@@ -180,12 +207,16 @@ class SurveyFiles:
         entry, layout = self.stated.surveys[index], self.layout
         # Programs write 0 where they have no value, and no rock has an impedance of 0.
         blank: BlankZeros = "traces" if self.stated.zero_traces == "masked" else "none"
-        quantity = QUANTITIES.get(self.stated.attribute)
-        if quantity is not None and quantity.low > 0 and entry.base is None:
+        quantity = quantity_of(self.stated.measured, self.stated.predicted)
+        if quantity and quantity.low > 0 and entry.base is None and not self.stated.is_trace:
             blank = "samples"
         if layout.sampling and path.suffix.lower() in CUBE_SUFFIXES:
             used = layout.where.footprint.points[layout.sampling.used]
-            cubes = WindowedCubes(layout.sampling, replace(layout.where.footprint, points=used), blank)
+            model, checked = self.stated.built_model, self.stated.check_wavelet
+            wavelet = model.wavelet_to_check() if checked and isinstance(model, TraceModel) else None
+            cubes = WindowedCubes(
+                layout.sampling, replace(layout.where.footprint, points=used), blank, wavelet
+            )
             values, noise = cubes.read(index, path, entry.base_file, entry.segy or self.stated.segy)
             self._own_errors[index] = np.full(len(values), noise or np.nan)
             return values
@@ -211,14 +242,14 @@ class SurveyFiles:
                 "say which layers it stands for with `map_layers`"
                 + ", or with a `window`" * self.stated.is_trace
             )
-            raise InputError(f"this is a map: {advice}", str(path))
+            raise InputError(f"this is a map of {self.stated.measured}: {advice}", str(path))
 
     def _at_points(
         self, path: Path, entry: SurveyFile, name: str | None = None, blank: BlankZeros = "none"
     ) -> Array:
         if (suffix := path.suffix.lower()) in (*MAP_FORMATS, *TABLE_SUFFIXES):
             self._require_map(path)
-        if suffix in CUBE_SUFFIXES and (self.stated.window or self.layout.is_time_shift):
+        if suffix in CUBE_SUFFIXES and (self.stated.window or self.stated.predicted.per_column):
             raise InputError("this must be a map, and not a cube", str(path))
         segy = entry.segy or self.stated.segy
         return self.layout.where.read(path, segy, name, blank, self.stated.unit)[self.layout.rows]
@@ -229,7 +260,7 @@ class SurveyFiles:
         if errors is not None and quantity and quantity.elastic:
             typical = float(np.median(errors[known]))
             if not quantity.low / 2500 <= typical * self.scale <= quantity.high:
-                message = f"an error of {typical:.4g} {stated.unit} is not credible for {stated.attribute}"
+                message = f"an error of {typical:.4g} {stated.unit} is not credible for {stated.measured}"
                 raise InputError(f"{message}. Errors are in the unit of the values", setting="error")
         if not known.all():
             message = f"{np.count_nonzero(~known):,} of {len(values):,} points are undefined or not covered"

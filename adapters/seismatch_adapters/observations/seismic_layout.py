@@ -1,7 +1,7 @@
 """Which points a seismic data set has, and what each of them sees of the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from seismatch_adapters.observations.survey_points import SurveyPoints
 from seismatch_adapters.observations.window_sampling import Smoothing, WindowSampling
 from seismatch_adapters.observations.windows import WindowPlacer
 
+TIME_HEADINGS, DEPTH_HEADINGS = ("z", "twt", "time"), ("z", "depth", "tvd", "tvdss")
+
 
 @dataclass(frozen=True, eq=False)
 class SeismicLayout:
@@ -26,7 +28,6 @@ class SeismicLayout:
     """The data set's own, as booleans of shape (layers or levels, ny, nx)."""
     rows: Array
     """For each of its points, the number of its cell or column in `where`."""
-    is_time_shift: bool = False
     sampling: WindowSampling | None = None
     set_aside: Sequence[Fault] = ()
 
@@ -45,22 +46,23 @@ class SeismicLayout:
 
 
 def lay_out(stated: SeismicSettings, grid: Grid) -> SeismicLayout:
-    is_time_shift = stated.attribute == "time_shift" and stated.seismic_model is not None
-    if is_time_shift and stated.vertical_resolution:
-        raise InputError("a time shift is a sum over the column, with none", setting="vertical_resolution")
-    whole_columns = (1, grid.shape[2]) if is_time_shift or stated.window else None
+    per_column = stated.predicted.per_column
+    if per_column and stated.vertical_resolution:
+        message = f"{stated.measured} belongs to a whole column, and so has none"
+        raise InputError(message, setting="vertical_resolution")
+    whole_columns = (1, grid.shape[2]) if per_column or stated.window else None
     where = _survey_points(stated, grid, stated.map_layers or whole_columns)
     kept = _unmasked(stated, where)
     if stated.window:
         return _windowed(stated, where, kept)
     points = where.points.copy()
     points[where.points] = kept
-    return SeismicLayout(where, points, np.flatnonzero(kept), is_time_shift)
+    return SeismicLayout(where, points, np.flatnonzero(kept))
 
 
 def _survey_points(stated: SeismicSettings, grid: Grid, layers: tuple[int, int] | None) -> SurveyPoints:
     tables = TableReading(stated.unit, stated.decimal, stated.ignore_columns)
-    how = (layers is not None, stated.attribute, stated.map_unit, stated.depth_unit, tables)
+    how = (layers is not None, stated.measured, stated.map_unit, stated.depth_unit, tables)
     if layers is None:
         return SurveyPoints(grid, grid.active, operators.selection(np.arange(grid.size), grid.size), *how)
     first, last = layers
@@ -89,9 +91,12 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
     def read_horizon(path: Path, unit: str) -> Array:
         if path.suffix.lower() not in (*MAP_FORMATS, *TABLE_SUFFIXES):
             raise InputError(
-                f"a horizon is a map: one of {', '.join([*MAP_FORMATS, *TABLE_SUFFIXES])}", str(path)
+                f"a horizon is a map, and the end of its name must say which format it has: one of "
+                f"{', '.join([*MAP_FORMATS, *TABLE_SUFFIXES])}",
+                str(path),
             )
-        return where.read(path, stated.segy, blank="samples", unit=unit)
+        tables = replace(where.tables, value_headings=TIME_HEADINGS if unit == "ms" else DEPTH_HEADINGS)
+        return replace(where, tables=tables).read(path, stated.segy, blank="samples", unit=unit)
 
     axis_unit = stated.depth_unit or "ms"
     placer = WindowPlacer(
@@ -124,4 +129,4 @@ def _windowed(stated: SeismicSettings, where: SurveyPoints, kept: Array) -> Seis
     points = np.zeros((len(sampling.inside), *where.points.shape[1:]), bool)
     j, i = np.argwhere(where.points[0])[used].T
     points[:, j, i] = sampling.inside
-    return SeismicLayout(where, points, used[np.nonzero(sampling.inside)[1]], False, sampling, set_aside)
+    return SeismicLayout(where, points, used[np.nonzero(sampling.inside)[1]], sampling, set_aside)

@@ -1,21 +1,27 @@
 """The settings of the `seismic` reader, and which of them go together."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from seismatch.api import InputFile, ObservationReader, Settings, Time, format_time
+from seismatch.api import (
+    InputFile,
+    ObservationReader,
+    PredictedQuantity,
+    SeismicModel,
+    Settings,
+    StatedQuantity,
+    Time,
+    TraceModel,
+    format_time,
+)
 from seismatch_adapters.observations.errors import StatedError
 from seismatch_adapters.observations.segy_headers import SegyHeaders
 from seismatch_adapters.observations.table_cells import DecimalMark
-from seismatch_adapters.observations.units import RELATIVE_CHANGE, is_relative_change
 from seismatch_adapters.observations.windows import Tie, Window
 
 MAX_SURVEYS = 200
-TRACE_ATTRIBUTES = ("amplitude", "relative_impedance")
-NAMED_FOR_THEIR_ATTRIBUTE = (*TRACE_ATTRIBUTES, "time_shift", "shear_impedance", "vp_vs")
-"""Seismic models. The attribute decides which units, scale and polarity the data have."""
+LEAST_SHIFT = 0.25  # In ms. No survey is sampled more finely.
 
 
 class SurveyFile(Settings):
@@ -52,7 +58,7 @@ class SurveyFile(Settings):
 class SeismicSettings(ObservationReader):
     attribute: str = "impedance"
     """An output of the rock physics (`impedance`, `vp`, `vs`, `density`, `shear_impedance`, `vp_vs`), a state
-    such as `pressure`, or `time_shift`, `amplitude` or `relative_impedance`."""
+    such as `pressure`, or what the seismic model predicts, such as `time_shift` or `amplitude`."""
     unit: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     """Of values and errors, such as `m/s*g/cc`, `ms`, or `%` for a relative change. Twins default to SI."""
     surveys: list[SurveyFile] = Field(min_length=1, max_length=MAX_SURVEYS)
@@ -99,37 +105,10 @@ class SeismicSettings(ObservationReader):
     """Headings of columns to pass over in tables of points."""
     check_horizons: bool = True
     """Refuse horizons that seem to be in depth where time is needed, or the reverse."""
+    check_wavelet: bool = True
+    """Refuse a wavelet file whose frequency is far from that of the cubes in time."""
     check_polarity: bool = True
     """Stop after the prior's runs if amplitudes, or data of unknown scale, run against its prediction."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _implied_seismic_model(cls, written: Any) -> Any:
-        if not isinstance(written, Mapping):
-            return written
-        model, name = written.get("seismic_model"), _name_of(written.get("seismic_model"))
-        if name in NAMED_FOR_THEIR_ATTRIBUTE:
-            written = {"attribute": name, **written}
-            if written["attribute"] != name:
-                raise ValueError(f"the seismic model {name} predicts `attribute: {name}`, and no other")
-        if name == "relative_change" and RELATIVE_CHANGE.scale(str(written.get("unit"))) is None:
-            raise ValueError('the seismic model relative_change needs `unit: "%"`')
-        attribute = written.get("attribute", "impedance")
-        if attribute == "time_shift" and "seismic_model" not in written:
-            model = "time_shift"
-        if isinstance(attribute, str) and is_relative_change(attribute, written.get("unit")):
-            model = model or "relative_change"
-        model = {"use": model} if isinstance(model, str) else model
-        name = _name_of(model)
-        if name in ("shear_impedance", "vp_vs") and is_relative_change(name, written.get("unit")):
-            raise ValueError(f"a change in % needs a rock physics that gives {name}, and no `seismic_model`")
-        if isinstance(model, Mapping) and name == "time_shift":
-            model = {"layers": written.get("map_layers"), **model}
-        elif isinstance(model, Mapping) and name == "relative_change":
-            model = {"attribute": attribute, **model}
-        else:
-            return written
-        return {**written, "seismic_model": model}
 
     @model_validator(mode="after")
     def _possible_surveys(self) -> Self:
@@ -147,13 +126,19 @@ class SeismicSettings(ObservationReader):
             )
         if window is None:
             if in_time or self.time_shifts == "removed" or any(survey.base_file for survey in self.surveys):
-                raise ValueError("`time_unit`, `tie`, `time_shifts` and `base_file` need a `window`")
+                raise ValueError(
+                    "`time_unit`, `tie`, `time_shifts` and `base_file` need a `window`, which only "
+                    "traces have. Other data must be maps, or be in depth"
+                )
             return self
         differences = [survey.base is not None for survey in self.surveys]
         if not in_time and not self.depth_unit:
             raise ValueError(
-                "say what the window's horizons and shifts are in: `time_unit: ms`, or a `depth_unit`"
+                "say what the window's horizons and shifts are in: give a `tie` for a cube in time, "
+                "`time_unit: ms` for a map, or a `depth_unit`"
             )
+        if in_time and any(0 < abs(edge.shift) < LEAST_SHIFT for edge in (window.top, window.base)):
+            raise ValueError("the window's shifts seem to be in seconds: give them in ms")
         if self.map_layers or self.vertical_resolution:
             raise ValueError(
                 "a `window` takes the place of `map_layers`, and the wavelet that of `vertical_resolution`"
@@ -175,9 +160,21 @@ class SeismicSettings(ObservationReader):
             raise ValueError("give either an error, or the window's `quiet_shift` to estimate it")
         return self
 
+    def stated_quantity(self) -> StatedQuantity:
+        return StatedQuantity(self.attribute, self.unit, self.map_layers)
+
     @property
-    def is_in_percent(self) -> bool:
-        return _name_of(self.seismic_model) == "relative_change"
+    def built_model(self) -> SeismicModel | None:
+        return self.seismic_model if isinstance(self.seismic_model, SeismicModel) else None
+
+    @property
+    def predicted(self) -> PredictedQuantity:
+        return self.built_model.quantity() if self.built_model else PredictedQuantity()
+
+    @property
+    def measured(self) -> str:
+        """The `attribute`, which the seismic model may give."""
+        return self.predicted.attribute or self.attribute
 
     @property
     def is_aligned(self) -> bool:
@@ -185,10 +182,4 @@ class SeismicSettings(ObservationReader):
 
     @property
     def is_trace(self) -> bool:
-        return self.window is not None or (
-            self.attribute in TRACE_ATTRIBUTES and self.seismic_model is not None
-        )
-
-
-def _name_of(model: Any) -> Any:
-    return model.get("use") if isinstance(model, Mapping) else model if isinstance(model, str) else None
+        return self.window is not None or isinstance(self.seismic_model, TraceModel)

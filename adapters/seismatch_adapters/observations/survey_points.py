@@ -110,6 +110,7 @@ class SurveyPoints:
             if not self.is_map or path.suffix.lower().startswith((".grdecl", ".bgrdecl", ".roff")):
                 raise
             hint = f"It was read as GRDECL, since the name of a map must end in {', '.join(MAP_FORMATS)}"
+            hint += f", {' or '.join(TABLE_SUFFIXES)}. ERT's observation file needs `ert_observation`"
             raise InputError(
                 replace(fault, message=f"{fault.message}. {hint}") for fault in error.faults
             ) from error

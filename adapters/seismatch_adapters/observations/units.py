@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Array, Grid, plain_unit
+from seismatch.api import Array, Grid, PredictedQuantity, plain_unit
 
 FOOT = 0.3048
 LENGTHS = {"m": 1.0, "ft": FOOT}
@@ -21,12 +21,14 @@ def same_unit(one: str, other: str) -> bool:
 @dataclass(frozen=True)
 class Quantity:
     units: dict[str, float]
-    """SI units per unit. The first is the SI unit."""
+    """SI units per unit."""
     low: float
     high: float
     """Any reservoir's median lies between `low` and `high`, in SI units."""
     elastic: bool = True
     """It is never 0, and production changes it by far less than its size."""
+    least: float = 0.0
+    """A data set reaches this somewhere."""
 
     def scale(self, unit: str) -> float | None:
         return next((scale for name, scale in self.units.items() if same_unit(name, unit)), None)
@@ -65,20 +67,10 @@ QUANTITIES = {
     "water_saturation": FRACTION,
     "gas_saturation": FRACTION,
 }
-RELATIVE_CHANGE = Quantity({"%": 0.01, "percent": 0.01}, 0.0, 1.0, elastic=False)
-MODELLED = {
-    "time_shift": Quantity({"s": 1.0, "ms": 1e-3}, -0.2, 0.2, elastic=False),
-    "relative_impedance": Quantity(IMPEDANCES, -1e7, 1e7, elastic=False),
-}
 
 
-def is_relative_change(attribute: str, unit: object) -> bool:
-    elastic = attribute in QUANTITIES and QUANTITIES[attribute].elastic
-    return elastic and isinstance(unit, str) and RELATIVE_CHANGE.scale(unit) is not None
-
-
-def quantity_of(attribute: str, unit: str | None, modelled: bool) -> Quantity | None:
-    """`modelled` says whether a seismic model predicts it."""
-    if is_relative_change(attribute, unit):
-        return RELATIVE_CHANGE
-    return (QUANTITIES | MODELLED if modelled else QUANTITIES).get(attribute)
+def quantity_of(attribute: str, predicted: PredictedQuantity) -> Quantity | None:
+    if not predicted.units:
+        return QUANTITIES.get(attribute)
+    units = QUANTITIES[predicted.units].units if isinstance(predicted.units, str) else dict(predicted.units)
+    return Quantity(units, -predicted.most, predicted.most, elastic=False, least=predicted.least)

@@ -16,6 +16,7 @@ STATISTICS: dict[str, Callable[[Array], Array]] = {
     "min": lambda values: values.min(axis=-1),
     "max": lambda values: values.max(axis=-1),
 }
+NAMES = {"rms": "RMS", "min": "minimum", "max": "maximum"}
 PART = 2.0  # Metres between the levels of a statistic, which is about 1.4 ms.
 PARTS = (8, 500)
 STEPS = {"ms": 8.0, "m": 10.0, "ft": 30.0}
@@ -47,10 +48,19 @@ class WindowSampling:
     smoothing: Smoothing | None = None
     noise: dict[int, Array] = field(default_factory=dict)
     """By survey, some traces of its quiet window."""
+    signed: dict[int, Array] = field(default_factory=dict)
+    """By survey, the samples that an extreme was taken from."""
 
     @property
     def axis_unit(self) -> str:
         return self.placed.axis_unit
+
+    @property
+    def description(self) -> str:
+        if (statistic := self.window.statistic) is None:
+            return "samples in a window"
+        of = {"difference": " of the difference", "each_survey": " of each survey", None: ""}[self.window.of]
+        return f"{NAMES.get(statistic, statistic)}{of} in a window"
 
     @cached_property
     def shares(self) -> Array:
@@ -93,6 +103,19 @@ class WindowSampling:
         if self.window.of == "each_survey":
             return self.points_of(monitor) - self.points_of(base)
         return self.points_of(self.sign * (monitor - base))
+
+    def keep_signed(self, survey: int, samples: Array) -> None:
+        """A map of troughs looks much like one of peaks, so only the samples show the polarity."""
+        if self.window.statistic in ("min", "max"):
+            self.signed[survey] = samples.astype(np.float32)
+
+    def signed_samples(self, traces: Mapping[np.datetime64, Traces]) -> dict[int, Array]:
+        samples, pairs = self._samples(traces) if self.signed else {}, {}
+        for index, observed in self.signed.items():
+            date, base = self.dates[index]
+            predicted = samples[date] if base is None else self.sign * (samples[date] - samples[base])
+            pairs[index] = np.array([observed, predicted])[:, np.isfinite(observed)]
+        return pairs
 
     def measure_noise(self, survey: int, signal: Array, quiet: Array) -> float:
         """The standard deviation of the points: how far the quiet window moves them when added to the signal.

@@ -1,5 +1,6 @@
 """The values of a data set's points in the window of an observed cube."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from seismatch.api import Array, InputError
 from seismatch_adapters.observations.cubes import BlankZeros, Cube
 from seismatch_adapters.observations.footprint import Footprint
 from seismatch_adapters.observations.segy_headers import SegyHeaders
+from seismatch_adapters.observations.spectra import check_wavelet
 from seismatch_adapters.observations.window_sampling import WindowSampling
 
 
@@ -18,6 +20,8 @@ class WindowedCubes:
     footprint: Footprint
     """Of the columns that have points."""
     blank: BlankZeros
+    wavelet: Callable[[Array], Array] | None = None
+    """Against time in seconds, if the cubes' frequency is to be compared with it."""
 
     def read(
         self, survey: int, file: Path, base_file: Path | None, segy: SegyHeaders
@@ -30,10 +34,12 @@ class WindowedCubes:
             raise InputError(f"{message}: name the monitor's cube as `file`, and add `base_file`", str(file))
         monitor, quiet = self._samples(file, segy)
         values, signal = sampling.points_of(monitor), monitor
+        sampling.keep_signed(survey, monitor)
         if base_file:
             base, quiet_base = self._samples(base_file, segy)
             values, quiet = sampling.of_pair(monitor, base), quiet - quiet_base
             signal = monitor if window.of == "each_survey" else sampling.sign * (monitor - base)
+            sampling.keep_signed(survey, sampling.sign * (monitor - base))
         return values, None if window.quiet_shift is None else sampling.measure_noise(survey, signal, quiet)
 
     def _samples(self, path: Path, segy: SegyHeaders) -> list[Array]:
@@ -50,6 +56,8 @@ class WindowedCubes:
             spans += f", and the window {levels.min():.0f} to {levels.max():.0f} {unit}"
             advice = f"Both must be in {'time' if unit == 'ms' else 'depth'}. If the headers are wrong, set"
             raise InputError(f"{spans}. {advice} `segy: {{first_sample, sample_interval}}`", str(path))
+        if self.wavelet and self.sampling.placed.in_time:
+            check_wavelet(self.wavelet, cube, levels)
         # A part that was muted or padded says nothing about the noise.
         quiet = levels[:, :0] if shift is None else cube.at(levels + shift, "runs")
         return [cube.at(levels, self.blank), quiet]

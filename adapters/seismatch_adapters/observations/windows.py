@@ -142,7 +142,8 @@ class WindowPlacer:
         if not (known := np.isfinite(lower - upper)).any():
             raise InputError("in no column of the model are all its horizons defined", setting="window")
         if np.mean((lower > upper)[known]) < 0.5:
-            raise InputError("its base lies above its top. Shifts are positive downwards", setting="window")
+            message = "its base lies above its top, or on it. Shifts are positive downwards"
+            raise InputError(f"{message}. For a slice, take the mean from shift -1 to 1", setting="window")
         gap = np.maximum(self.columns.depths[:, 0] - lower, upper - self.columns.depths[:, -1])
         if self.checked and (distance := np.median(gap[known])) > WAVELET_REACH:
             domain, other = ("two-way time", "depth") if placed.in_time else ("depth", "time")

@@ -19,7 +19,14 @@ from seismatch.api.random_fields import StationaryField, random_field, variogram
 from seismatch.api.reduction import ObservedSurvey, Reduced, Reduction
 from seismatch.api.residual import Baseline, Evidence, Residual
 from seismatch.api.rock_physics import KnownError, LoggedRock, RockPhysics
-from seismatch.api.seismic_model import SeismicModel, TraceModel, Traces, TraceSampling
+from seismatch.api.seismic_model import (
+    PredictedQuantity,
+    SeismicModel,
+    StatedQuantity,
+    TraceModel,
+    Traces,
+    TraceSampling,
+)
 from seismatch.api.simulation import Inputs, Member, Model, Request, Result, Run, Series, Simulator
 from seismatch.api.times import AmbiguousDate, DateOrder, Time, date_orders, format_time, parse_time
 from seismatch.api.units import plain_unit
@@ -70,6 +77,7 @@ __all__ = [
     "ObservationReader",
     "ObservedSurvey",
     "Parameter",
+    "PredictedQuantity",
     "Prior",
     "Problem",
     "Queue",
@@ -88,6 +96,7 @@ __all__ = [
     "SimulationError",
     "Simulator",
     "State",
+    "StatedQuantity",
     "StationaryField",
     "Step",
     "StudyError",

@@ -22,7 +22,7 @@ from seismatch.api.parameters import Prior
 from seismatch.api.reduction import Reduction
 from seismatch.api.residual import Residual
 from seismatch.api.rock_physics import RockPhysics
-from seismatch.api.seismic_model import SeismicModel
+from seismatch.api.seismic_model import SeismicModel, StatedQuantity
 from seismatch.api.simulation import Member, Simulator
 from seismatch.api.updating import Updater
 from seismatch.api.viewing import ViewerWriter
@@ -112,6 +112,10 @@ class Hooks:
         `needs_taper` says whether the study has fields, and an updater under which they would collapse.
         The key `field_format` gives the default format of `export --fields`.
         """
+
+    @hookspec
+    def seismatch_implied_seismic_model(self, stated: StatedQuantity) -> str | None:
+        """The seismic model for a data set that names none, or None. Only one plugin may answer."""
 
     @hookspec
     def seismatch_field_writers(self) -> Mapping[str, FieldWriter] | None:

@@ -10,7 +10,7 @@ from pydantic import PositiveFloat
 
 from seismatch.api.component import Array, Component, Settings
 from seismatch.api.errors import Fault
-from seismatch.api.seismic_model import SeismicModel, TraceSampling
+from seismatch.api.seismic_model import SeismicModel, StatedQuantity, TraceSampling
 from seismatch.api.simulation import Model
 from seismatch.api.times import Time
 
@@ -115,6 +115,13 @@ class ObservationReader(Component):
     seismic_model: Any = None
     """What turns the cells' attributes into the quantity that the surveys measure, if it is none of them."""
 
+    def stated_quantity(self) -> StatedQuantity | None:
+        """Of surveys. It may imply their seismic model, which is also adapted to it."""
+        return None
+
     @abstractmethod
     def read(self, model: Model, synthetic: bool) -> SeriesData | SeismicData:
-        """Raise InputError with every fault found. If `synthetic`, a twin replaces the values."""
+        """Raise InputError with every fault found. If `synthetic`, a twin replaces the values.
+
+        By now `seismic_model` is the component itself, if the case names or implies one.
+        """

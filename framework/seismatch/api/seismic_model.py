@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -12,6 +12,35 @@ from seismatch.api.component import Array, Arrays, Component
 from seismatch.api.grid import Grid
 
 PARTS_OF_A_CELL = 4
+
+
+@dataclass(frozen=True)
+class StatedQuantity:
+    """What a data set says that its surveys hold."""
+
+    attribute: str
+    unit: str | None = None
+    layers: tuple[int, int] | None = None
+    """The first and the last layer that its maps stand for, counted from 1."""
+
+
+@dataclass(frozen=True)
+class PredictedQuantity:
+    """What a seismic model predicts. A reader takes from it how to treat the surveys."""
+
+    attribute: str | None = None
+    """Its name. A data set then needs no `attribute`, and may state no other."""
+    units: Mapping[str, float] | str = field(default_factory=dict)
+    """The size in SI units of each unit that the data may have, or the attribute whose units they share.
+    If it is empty, they have the units and the credible values of their own attribute."""
+    least: float = 0.0
+    """In SI units. With `units`, data that are nowhere this large are refused as being in another unit."""
+    most: float = np.inf
+    """So are those that pass this at more than 1 % of their points."""
+    per_column: bool = False
+    """Whether it has one value for a whole column. The data are then maps, and need no `map_layers`."""
+    has_polarity: bool = False
+    """Whether its sign is a convention, so that a data set must state its `polarity`."""
 
 
 class SeismicModel(Component):
@@ -23,6 +52,14 @@ class SeismicModel(Component):
     @abstractmethod
     def attributes(self) -> frozenset[str]:
         """The outputs of the rock physics, or the states, that it reads."""
+
+    def quantity(self) -> PredictedQuantity:
+        """By default it declares nothing, and the data are in SI units or have a stated `scale`."""
+        return PredictedQuantity()
+
+    def adapted_to(self, stated: StatedQuantity) -> Self:
+        """The model that a data set uses: itself, or a copy with the settings that follow from it."""
+        return self
 
     def check(self, grid: Grid, absolute: bool) -> None:
         """Raise InputError for what it cannot predict. `absolute` says whether some survey has no base."""
@@ -61,6 +98,14 @@ class TraceModel(SeismicModel):
     def traces(self, grid: Grid, rock: Arrays) -> Traces:
         """`rock` holds each attribute at one date, (cells,) in SI units."""
 
+    def quantity(self) -> PredictedQuantity:
+        """By default the traces have a polarity, and no unit, so their scale is unknown."""
+        return PredictedQuantity(has_polarity=True)
+
+    def wavelet_to_check(self) -> Callable[[Array], Array] | None:
+        """Its wavelet against time in seconds, if a cube in time of a far other frequency is a mistake."""
+        return None
+
     def predict(self, grid: Grid, monitor: Arrays, base: Arrays | None) -> Array:
         """The trace in depth, averaged over each cell's thickness."""
         if base is not None:
@@ -86,6 +131,13 @@ class TraceSampling(Protocol):
     @property
     def depths(self) -> Array | None:
         """If the points form a cube, roughly each one's depth in metres."""
+
+    @property
+    def description(self) -> str:
+        """What the points are, such as "RMS of the difference in a window"."""
+
+    def signed_samples(self, traces: Mapping[np.datetime64, Traces]) -> Mapping[int, Array]:
+        """By survey, the observed and the predicted samples, (2, n), if a statistic hides their sign."""
 
     def predict(self, traces: Mapping[np.datetime64, Traces], gain: float, with_noise: bool) -> list[Array]:
         """Each survey at its points, from the traces of each date times `gain`.

@@ -218,14 +218,23 @@ def load_case(document: Document, plugins: Sequence[object] = ()) -> Case:
             case.choices[keys] = case.choose(keys, written)
     for name in settings.observations:
         for kind in DATA_SET_KINDS:
-            if (written := getattr(case.component("observations", name), kind, None)) is not None:
-                with faults.at(*(keys := ("observations", name, kind))):
+            with faults.at(*(keys := ("observations", name, kind))):
+                if (written := _part_of_a_data_set(case, name, kind)) is not None:
                     case.choices[keys] = case.choose(keys, written)
     for name in [*settings.twin.data, *settings.twin.noise] if settings.twin else []:
         if name not in settings.observations:
             faults.add(Fault(f"there is no data set {name}{suggestion(name, settings.observations)}"), "twin")
     faults.raise_any()
     return case
+
+
+def _part_of_a_data_set(case: Case, name: str, kind: str) -> Any:
+    """As written, or else as implied. A `null` in the case says that there is none."""
+    reader = case.component("observations", name)
+    unwritten = reader is not None and kind not in reader.model_fields_set and getattr(reader, kind) is None
+    if unwritten and kind == "seismic_model" and (stated := reader.stated_quantity()):
+        return case.registry.implied_seismic_model(stated)
+    return getattr(reader, kind, None)
 
 
 def _written_components(settings: CaseFile) -> Iterable[tuple[Keys, Any]]:

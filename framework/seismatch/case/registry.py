@@ -98,6 +98,11 @@ class Registry:
             raise InputError(f"plugins name both {' and '.join(names)} as the default {kind}; choose one")
         return next(iter(names), None)
 
+    def implied_seismic_model(self, stated: api.StatedQuantity) -> str | None:
+        if len(names := self.manager.hook.seismatch_implied_seismic_model(stated=stated)) > 1:
+            raise InputError(f"plugins offer both {' and '.join(names)} for these data; name one")
+        return next(iter(names), None)
+
     def notify(self, event: str, /, **arguments: Any) -> None:
         """A listener that fails is named once and hears no more, since it cannot change the result."""
         getattr(self.manager.hook, f"seismatch_{event}")(**arguments)

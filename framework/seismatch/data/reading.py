@@ -35,6 +35,10 @@ def read_data_set(
     seismic_model: SeismicModel | None = None,
 ) -> tuple[SeriesSet | SeismicSet, list[Fault]]:
     """The data set, and what was left out of it. If it is `synthetic`, a twin is to make its values."""
+    if seismic_model is not None:
+        if stated := reader.stated_quantity():
+            seismic_model = seismic_model.adapted_to(stated)
+        reader = reader.model_copy(update={"seismic_model": seismic_model})
     read = reader.read(model, synthetic)
     if isinstance(read, SeismicData):
         read = replace(read, model=seismic_model or read.model)

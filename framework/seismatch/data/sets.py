@@ -136,11 +136,7 @@ class SeismicSet:
         factor = data.polarity / data.scale * (1.0 if gain is None else gain)
         if model is None:
             return [factor * self.at_points(s, times, attributes[data.attribute]) for s in data.surveys]
-        rocks = {
-            time: {name: attributes[name][np.searchsorted(times, time)] for name in self.attributes}
-            for survey in data.surveys
-            for time in times_of(survey)
-        }
+        rocks = self._rocks(times, attributes)
         if not isinstance(model, TraceModel):
             pairs = ((rocks[s.time], None if s.base is None else rocks[s.base]) for s in data.surveys)
             on_cells = [model.predict(self.grid, monitor, base) for monitor, base in pairs]
@@ -154,6 +150,24 @@ class SeismicSet:
         return [
             factor * (self._operator_of(s) @ each) for s, each in zip(data.surveys, on_cells, strict=True)
         ]
+
+    def signed_samples(self, times: Array, attributes: Arrays) -> dict[int, Array]:
+        """As `TraceSampling.signed_samples`, with the prediction in the data's polarity."""
+        data = self.data
+        if not data.sampling or not isinstance(model := data.model, TraceModel):
+            return {}
+        traces = {
+            time: model.traces(self.grid, rock) for time, rock in self._rocks(times, attributes).items()
+        }
+        pairs = data.sampling.signed_samples(traces)
+        return {index: pair * [[1], [data.polarity]] for index, pair in pairs.items()}
+
+    def _rocks(self, times: Array, attributes: Arrays) -> dict[np.datetime64, Arrays]:
+        return {
+            time: {name: attributes[name][np.searchsorted(times, time)] for name in self.attributes}
+            for survey in self.data.surveys
+            for time in times_of(survey)
+        }
 
 
 @dataclass(eq=False)

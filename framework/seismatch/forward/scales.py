@@ -54,6 +54,8 @@ class PriorStrength:
         self._observed = self._joined(surveys.observed)
         self._total, self._powers = np.zeros(len(self._observed)), list[float]()
         self._signal = 0.0
+        self._samples: Array | None = None
+        """The sums over the members of the observed and the predicted samples behind a statistic."""
 
     def _joined(self, values: Sequence[Array]) -> Array:
         errors, masks = self._surveys.errors, self._surveys.masks
@@ -70,6 +72,10 @@ class PriorStrength:
             self._signal = float(max(power - noise, least))
         predicted = self._joined(source.predict(times, attributes, gain=None))
         self._total += predicted
+        if source.data.check_polarity and (self._samples is not None or not self._powers):
+            pairs = source.signed_samples(times, attributes)
+            if used := [pairs[index] for index in self._used if index in pairs]:
+                self._samples = np.hstack(used) + (0 if self._samples is None else self._samples)
         self._powers.append(float(np.mean(predicted**2)))
 
     def log_scale(self) -> tuple[float, float]:
@@ -81,10 +87,14 @@ class PriorStrength:
         return float(logs.mean()), float(np.hypot(logs.std(), MODEL_ERROR))
 
     def check_polarity(self) -> None:
+        product = np.mean(self._total * self._observed)
         size = np.sqrt(np.mean(self._total**2) * max(self._signal, 1.0))
-        if size and (cosine := np.mean(self._total * self._observed) / size) < OPPOSED:
+        if self._samples is not None:
+            product, size = self._samples.prod(axis=0).sum(), np.linalg.norm(self._samples, axis=1).prod()
+        if size and (cosine := product / size) < OPPOSED:
             raise InputError(
                 f"observations.{self._surveys.name}: the data run against the prior's prediction, with a "
-                f"correlation of {max(cosine, -1):.2f}. Check `polarity`, `sign` and the `tie`, or set "
-                "`check_polarity: false` if they are right. A new study can `--reuse` this one's runs"
+                f"correlation of {max(cosine, -1):.2f}. Check `polarity`, `sign` and the `tie`, and that a "
+                "survey with a `base` holds a difference or has a `base_file`. If all is right, set "
+                "`check_polarity: false`. A new study can `--reuse` this one's runs"
             )

@@ -113,6 +113,10 @@ def check_seismic_model(seismic_model: SeismicModel, grid: Grid | None = None) -
         require(same((monitor, base), given), "`predict` must not change its arguments")
         require(values.shape == (grid.size,), "`predict` must give one value for each active cell")
         require(np.isfinite(values).all(), "the prediction must be finite, also beside inactive cells")
+        if seismic_model.quantity().per_column:
+            box = grid.box(values)[:, grid.active.any(axis=0)]
+            alike = np.allclose(np.nanmin(box, axis=0), np.nanmax(box, axis=0), atol=0)
+            require(alike, "its quantity is `per_column`, so the cells of a column must share one value")
         return values
 
     change, absolute = predicted(monitor, base), predicted(monitor, None)

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
-from seismatch.api import SeismicModel, hookimpl
+from seismatch.api import SeismicModel, StatedQuantity, hookimpl, plain_unit
 from seismatch_plugins.seismic_models.elastic import RelativeChange, ShearImpedance, TimeShift, VpVs
 from seismatch_plugins.seismic_models.traces import Amplitude, RelativeImpedance
+
+ELASTIC = ("impedance", "vp", "vs", "density", "shear_impedance", "vp_vs")
 
 
 @hookimpl
@@ -17,3 +19,10 @@ def seismatch_seismic_models() -> Mapping[str, type[SeismicModel]]:
         "shear_impedance": ShearImpedance,
         "vp_vs": VpVs,
     }
+
+
+@hookimpl
+def seismatch_implied_seismic_model(stated: StatedQuantity) -> str | None:
+    if stated.attribute in ELASTIC and plain_unit(stated.unit or "") == "%":
+        return "relative_change"
+    return "time_shift" if stated.attribute == "time_shift" else None

@@ -1,9 +1,11 @@
 """Seismic models that need no wavelet."""
 
+from typing import Self
+
 import numpy as np
 from pydantic import PositiveInt
 
-from seismatch.api import Array, Arrays, Grid, InputError, SeismicModel
+from seismatch.api import Array, Arrays, Grid, InputError, PredictedQuantity, SeismicModel, StatedQuantity
 
 
 def _required(base: Arrays | None, what: str) -> Arrays:
@@ -16,7 +18,14 @@ class RelativeChange(SeismicModel):
     """(monitor − base) / base in each cell. A data set of an elastic attribute with `unit: "%"` uses it."""
 
     attribute: str = "impedance"
-    """An output of the rock physics."""
+    """An output of the rock physics. By default the data set's."""
+
+    def adapted_to(self, stated: StatedQuantity) -> Self:
+        own = "attribute" in self.model_fields_set
+        return self if own else self.model_copy(update={"attribute": stated.attribute})
+
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity(self.attribute, {"%": 0.01}, least=0.002, most=1.0)
 
     def attributes(self) -> frozenset[str]:
         return frozenset({self.attribute})
@@ -35,7 +44,14 @@ class TimeShift(SeismicModel):
     """
 
     layers: tuple[PositiveInt, PositiveInt] | None = None
-    """The first and the last layer that the shift builds up over, counted from 1. By default all."""
+    """The first and the last layer that the shift builds up over, counted from 1. By default the data set's
+    `map_layers`, or else all."""
+
+    def adapted_to(self, stated: StatedQuantity) -> Self:
+        return self.model_copy(update={"layers": self.layers or stated.layers})
+
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity("time_shift", {"s": 1.0, "ms": 1e-3}, least=1e-5, most=0.2, per_column=True)
 
     def attributes(self) -> frozenset[str]:
         return frozenset({"vp"})
@@ -55,6 +71,9 @@ class TimeShift(SeismicModel):
 class ShearImpedance(SeismicModel):
     """Density times vs, for a rock physics that does not give `shear_impedance` itself."""
 
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity("shear_impedance")
+
     def attributes(self) -> frozenset[str]:
         return frozenset({"vs", "density"})
 
@@ -64,6 +83,9 @@ class ShearImpedance(SeismicModel):
 
 class VpVs(SeismicModel):
     """vp over vs, for a rock physics that does not give `vp_vs` itself."""
+
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity("vp_vs")
 
     def attributes(self) -> frozenset[str]:
         return frozenset({"vp", "vs"})

@@ -1,6 +1,7 @@
 """Convolutional models: each column is a stack of flat layers, in the member's own two-way times."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Self
 
@@ -14,6 +15,7 @@ from seismatch.api import (
     GridColumns,
     InputError,
     InputFile,
+    PredictedQuantity,
     Settings,
     SimulationError,
     TraceModel,
@@ -130,6 +132,19 @@ class Amplitude(LayeredColumns):
             self._wavelet = reflection.ricker(self.frequency)
         return self
 
+    @model_validator(mode="after")
+    def _in_degrees(self) -> Self:
+        if 0 < max(self.angles) < 1:
+            raise ValueError("the `angles` seem to be in radians: give them in degrees")
+        return self
+
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity("amplitude", has_polarity=True)
+
+    def wavelet_to_check(self) -> Callable[[Array], Array] | None:
+        # Only a file has a sampling that can be mistaken.
+        return self._wavelet.at if self.wavelet else None
+
     def attributes(self) -> frozenset[str]:
         return frozenset({"vp", "density", "vs"} if any(self.angles) else {"vp", "density"})
 
@@ -156,6 +171,9 @@ class RelativeImpedance(LayeredColumns):
         if not self.band[0] < self.band[1] <= self.band[2] < self.band[3] or self.band[2] < 3:
             raise ValueError("the `band` is four ascending frequencies in Hz, such as [4, 8, 50, 70]")
         return self
+
+    def quantity(self) -> PredictedQuantity:
+        return PredictedQuantity("relative_impedance", "impedance", most=1e7)
 
     def attributes(self) -> frozenset[str]:
         return frozenset({"vp", "density"})

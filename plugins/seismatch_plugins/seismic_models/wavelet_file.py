@@ -14,6 +14,7 @@ SHORTEST_IN_MS = 5  # No wavelet is shorter than 5 ms or longer than 5 s, so its
 FREQUENCIES = (3.0, 250.0)
 MAIN_LOBE = 1.2  # Times the largest lobe of the other sign, which holds up to about 70° from zero phase.
 ABRUPT_END, ALIASED = 0.5, 0.1  # Of the peak at an end, and of the power in the top fifth of the frequencies.
+LONGEST_DELAY = 1.5  # Periods. Even a causal wavelet has peaked by then.
 
 
 def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Pulse:
@@ -38,8 +39,12 @@ def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Puls
             f"the amplitudes in {path.name} jump as no wavelet's do. If its first numbers are a header, such "
             "as a start time or a count, delete them"
         )
+    if _is_aliased(rows[:, -1]):
+        raise ValueError(
+            f"steps of {step:g} ms are too coarse for the wavelet in {path.name}: export it finer"
+        )
+    peak = times[np.abs(rows[:, -1]).argmax()]
     if zero is None and not times[0] < 0 < times[-1]:
-        peak = times[np.abs(rows[:, -1]).argmax()]
         raise ValueError(
             f"{path.name} runs from {times[0]:g} to {times[-1]:g} ms, so say where the reflection lies in "
             f"it: `wavelet_zero: {peak:g}` if it is zero-phase, and `wavelet_zero: {times[0]:g}` if causal"
@@ -50,6 +55,11 @@ def read_wavelet(path: Path, interval: float | None, zero: float | None) -> Puls
     if not FREQUENCIES[0] <= pulse.frequency <= FREQUENCIES[1]:
         found = f"with steps of {step:g} ms, {path.name} has a frequency of {pulse.frequency:.3g} Hz"
         raise ValueError(f"{found}, which is not seismic. Its times must be in ms or in s")
+    if abs(peak - (zero or 0.0)) / 1000 * pulse.frequency > LONGEST_DELAY:
+        raise ValueError(
+            f"{path.name} peaks at {peak:g} ms, which is too far from a reflection at {zero or 0:g} ms. If "
+            f"it is zero-phase, set `wavelet_zero: {peak:g}`"
+        )
     return pulse
 
 
@@ -59,9 +69,12 @@ def _upright(values: Array) -> Array:
 
 
 def _is_abrupt(values: Array) -> bool:
+    return _is_aliased(values) or bool(abs(values[0]) > ABRUPT_END * np.abs(values).max())
+
+
+def _is_aliased(values: Array) -> bool:
     power = np.abs(np.fft.rfft(values, 8 * len(values))) ** 2
-    aliased = power[4 * len(power) // 5 :].sum() > ALIASED * power.sum()
-    return bool(aliased or abs(values[0]) > ABRUPT_END * np.abs(values).max())
+    return bool(power[4 * len(power) // 5 :].sum() > ALIASED * power.sum())
 
 
 def _numbers(path: Path) -> Array:
