@@ -116,6 +116,7 @@ def test_format_2_opens_whole_and_forecasts_wherever_it_lies(tmp_path):
     assert [(each["member"], each["dropped"]) for each in study.summary["failed"]] == [(2, True), (6, False)]
     assert study.summary["iterations"][1]["shortened"] == 1
     posterior, surveys = study.posterior, study.surveys("seismic")
+    assert [str(date)[:10] for (date,) in study.survey_data("seismic").dates] == list(surveys.survey.values)
     found = [posterior.RATE, posterior.PORO, study.series("wells").predicted, study.truth("RATE")]
     found += [surveys.observed, surveys.correction, study.simulation(11, states=True).states["pressure"]]
     expected = [112.1592, 0.24245517, 103.47724, 111.09455, 5913355.6, -595.21524, 22960780]

@@ -18,6 +18,7 @@ from seismatch.analysis.seismic_export import Lattice, _write_cube, export_seism
 from seismatch.api import ColumnMap, Grid, InputError, Model
 from seismatch.report.survey_views import NorthUpAtlas, SectionAtlas
 from seismatch_adapters.observations.seismic import Seismic
+from seismatch_plugins.maths.reflection import ricker
 from support import cli
 from synthetic_traces import SHALE
 
@@ -94,6 +95,24 @@ def test_segyio_finds_a_cubes_values_in_time_and_in_depth(study, exported):
     assert (cube.zori, cube.zinc) == (1684, 2) and cube.rotation == pytest.approx(36.87, abs=0.02)
 
 
+def test_a_cube_follows_the_wavelet_between_the_windows_samples(study):
+    def wave(times):
+        return ricker(28).at((times - 1700) / 1000) - ricker(28).at((times - 1717) / 1000)
+
+    data, first = study.survey_data("near"), np.arange(48).reshape(6, 8) == 0
+    axis = np.arange(1684.0, 1732.5)
+    found = PlacedSurveys(data, GRID).traces(data.box(wave(data.levels)), first, axis)[0]
+    np.testing.assert_allclose(found, wave(axis), atol=0.03 * wave(axis).max())
+
+
+def test_files_are_named_by_the_dates_and_not_by_their_labels(study, tmp_path, monkeypatch):
+    stored, dates = study.survey_data, [np.array(["2021-01-01T06:30", "2020-01-01"], "datetime64[s]")]
+    monkeypatch.setattr(study, "survey_data", lambda *of: replace(stored(*of), dates=dates, labels=["M1"]))
+    export_seismic(study, tmp_path)
+    with segyio.open(tmp_path / "near-20210101063000-20200101-spread.segy") as file:
+        assert b"Predicted spread: 2021-01-01T06:30:00 minus 2020-01-01" in file.text[0]
+
+
 def test_the_command_exports_and_overwrites_nothing(study, exported, tmp_path):
     assert "wrote 6 files" in cli("export", study.path, "--seismic", tmp_path, "--iteration", 0).stdout
     with pytest.raises(InputError, match="exists already"):
@@ -142,15 +161,16 @@ def test_the_report_shows_them(study):
     assert page.count("section at j = ") == 2 and "time (ms)" in page and "P&lt;1&gt;" in page
     strongest = np.square(study.survey_data("near").observed.reshape(-1, 48)).sum(axis=1).argmax()
     assert f"The maps show the sample {8 * strongest} ms below" in page
+    assert "amplitude, samples in a window" in page
     assert "unknown scale is estimated at" in page and "correction of vp (m/s)" in page
 
 
 def test_a_cube_with_a_northing_in_feet_says_so_and_lies_in_place(study, tmp_path):
     data = replace(study.survey_data("cells"), metres_per_map_unit=0.3048)
-    _write_cube(path := tmp_path / "feet.segy", PlacedSurveys(data, GRID), data.mean[0])
+    _write_cube(path := tmp_path / "feet.segy", PlacedSurveys(data, GRID), data.mean[0], "")
     with segyio.open(path) as file:
         assert file.bin[segyio.BinField.MeasurementSystem] == 2 and b"depth in m" in file.text[0]
     surveys = [{"date": "2021-01-01", "base": "2020-01-01", "file": path}]
-    reader = Seismic(unit="%", depth_unit="m", sign="monitor_minus_base", surveys=surveys)
+    reader = Seismic(scale=100, depth_unit="m", sign="monitor_minus_base", surveys=surveys)
     found = reader.read(Model(GRID), synthetic=False).surveys[0].values
     np.testing.assert_allclose(found, data.mean[0], atol=0.1 * np.abs(data.mean[0]).max())

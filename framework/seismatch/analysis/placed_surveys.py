@@ -9,6 +9,8 @@ from seismatch.api import Array, ColumnMap, Grid
 from seismatch.store.datasets import SurveyData
 
 MOST_SAMPLES = 2000
+BAND = 0.9  # Of the Nyquist frequency. A trace is taken to have nearly all its power below it.
+BEYOND = 0.003  # The rest, which keeps the curve tame through noisy samples.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +70,8 @@ class PlacedSurveys:
     def traces(self, box: Array, chosen: Array, axis: Array) -> Array:
         """From (layers, ny, nx) to (chosen columns, axis), NaN outside the points.
 
-        A cell keeps its value from top to base. Samples of a trace are joined by a cubic spline.
+        A cell keeps its value from top to base. Samples of a trace are joined by a band-limited curve.
         """
-        from scipy.interpolate import CubicSpline
-
         traces = np.full((np.count_nonzero(chosen), len(axis)), np.nan)
         for trace, values, (tops, bases) in zip(
             traces, box[:, chosen].T, self._spans[:, :, chosen].transpose(2, 0, 1), strict=True
@@ -84,7 +84,20 @@ class PlacedSurveys:
                 cell = order[np.maximum(np.searchsorted(tops[order], axis, "right") - 1, 0)]
                 trace[:] = np.where((axis >= tops[cell]) & (axis <= bases[cell]), values[cell], np.nan)
             elif len(values) > 1:
-                trace[:] = CubicSpline(tops, values, extrapolate=False)(axis)
+                trace[:] = _band_limited(tops, values, axis)
             else:
                 trace[np.abs(axis - tops[0]).argmin()] = values[0]
         return traces
+
+
+def _band_limited(levels: Array, values: Array, axis: Array) -> Array:
+    """Through the samples, and NaN beyond them. A spline misses by a sixth at four samples to a period."""
+
+    def covariance(places: Array) -> Array:
+        steps = (places[:, None] - levels) / np.diff(levels).min()
+        return np.sinc(BAND * steps) + BEYOND * np.sinc(steps)
+
+    inside, curve = (axis >= levels[0]) & (axis <= levels[-1]), np.full(len(axis), np.nan)
+    mean = values.mean()
+    curve[inside] = mean + covariance(axis[inside]) @ np.linalg.solve(covariance(levels), values - mean)
+    return curve

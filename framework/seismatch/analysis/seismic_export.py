@@ -1,7 +1,7 @@
 """An ensemble's predicted surveys, as Irap binary maps and SEG-Y cubes."""
 
-import re
 from dataclasses import dataclass
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from seismatch.analysis.placed_surveys import PlacedSurveys
-from seismatch.api import Array, ColumnMap, InputError
+from seismatch.api import Array, ColumnMap, InputError, format_time
 from seismatch.store.files import replacing
 from seismatch.store.replaceable import check_replaceable
 from seismatch.store.study import Study
@@ -56,24 +56,33 @@ def export_seismic(study: Study, folder: str | Path, iteration: int = -1) -> lis
     """Writes NAME-DATE[-BASE]-mean and -spread, the standard deviation over the members, for each survey."""
     if not study.survey_names or study.grid is None:
         raise InputError("the study has no seismic data", str(study.path))
-    files: dict[Path, tuple[PlacedSurveys, Array]] = {}
+    files: dict[Path, tuple[PlacedSurveys, Array, str]] = {}
     for name in study.survey_names:
         placed = PlacedSurveys(data := study.survey_data(name, iteration), study.grid)
         if not placed.lies_on_the_grid or not (placed.is_cube or len(data.points) == 1):
             raise InputError(
                 f"the points of {name} are neither a map nor a cube over the grid", str(study.path)
             )
-        for label, mean, variance in zip(data.labels, data.mean, data.variance, strict=True):
-            stem = "-".join([quote(name, safe=""), *(re.sub(r"\D", "", date) for date in label.split("−"))])
+        for dates, mean, variance in zip(data.dates, data.mean, data.variance, strict=True):
+            stem = "-".join([quote(name, safe=""), *map(_digits, dates.tolist())])
             for part, values in (("mean", mean), ("spread", np.sqrt(variance))):
-                files[Path(folder) / f"{stem}-{part}.{'segy' if placed.is_cube else 'gri'}"] = placed, values
+                title = f"Predicted {part}: {' minus '.join(map(format_time, dates))}"
+                path = Path(folder) / f"{stem}-{part}.{'segy' if placed.is_cube else 'gri'}"
+                files[path] = placed, values, title
     # Observed surveys have just such names.
     for path in files:
         check_replaceable(path)
-    for path, (placed, values) in files.items():
+    for path, (placed, values, title) in files.items():
         with replacing(path, durable=False) as partial:
-            (_write_cube if placed.is_cube else _write_map)(partial, placed, values)
+            if placed.is_cube:
+                _write_cube(partial, placed, values, title)
+            else:
+                _write_map(partial, placed, values)
     return list(files)
+
+
+def _digits(date: datetime) -> str:
+    return f"{date:%Y%m%d}" if date.time() == time() else f"{date:%Y%m%d%H%M%S}"
 
 
 def _write_map(path: Path, placed: PlacedSurveys, values: Array) -> None:
@@ -85,7 +94,7 @@ def _write_map(path: Path, placed: PlacedSurveys, values: Array) -> None:
     xtgeo.RegularSurface(**lattice.for_xtgeo, values=np.ma.masked_invalid(nodes)).to_file(path, "irap_binary")
 
 
-def _write_cube(path: Path, placed: PlacedSurveys, values: Array) -> None:
+def _write_cube(path: Path, placed: PlacedSurveys, values: Array, title: str) -> None:
     """SEG-Y has no undefined value, so the cube is 0 outside the data set's points."""
     lattice, mask = Lattice.over(placed.columns), placed.columns.mask
     axis = placed.axis(mask)
@@ -93,13 +102,15 @@ def _write_cube(path: Path, placed: PlacedSurveys, values: Array) -> None:
         raise InputError(f"a cube of more than {MOST_VALUES:,} samples is not written")
     traces = np.nan_to_num(placed.traces(placed.data.box(values), mask, axis)).astype(np.float32)
     if (values >= 0).all():
-        # A spline may overshoot, and a spread must not.
+        # The interpolation may overshoot, and a spread must not.
         traces = traces.clip(0)
     cube = np.pad(traces, ((0, 1), (0, 0)))[placed.columns.containing(lattice.nodes)]
-    _write_segy(path, cube, lattice, axis, placed)
+    _write_segy(path, cube, lattice, axis, placed, title)
 
 
-def _write_segy(path: Path, traces: Array, lattice: Lattice, axis: Array, placed: PlacedSurveys) -> None:
+def _write_segy(
+    path: Path, traces: Array, lattice: Lattice, axis: Array, placed: PlacedSurveys, title: str
+) -> None:
     """xtgeo would call any length metres, and its centimetres overflow with a northing in feet."""
     import segyio
     from segyio import BinField, TraceField
@@ -121,6 +132,7 @@ def _write_segy(path: Path, traces: Array, lattice: Lattice, axis: Array, placed
     text = {
         1: f"Vertical axis: {'two-way time' if placed.axis_unit == 'ms' else 'depth'} in {placed.axis_unit}",
         2: f"X and Y in {'m' if in_metres else 'ft'}: bytes 181 and 185. Inline: 189. Crossline: 193",
+        3: title,
     }
     with segyio.create(path, spec) as file:
         file.text[0] = segyio.tools.create_text_header(text)

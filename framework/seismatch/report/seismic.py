@@ -62,7 +62,9 @@ def views(data: SurveyData) -> list[View]:
     """Each survey, then each absolute one's change since the first."""
     chosen = np.unique(np.linspace(0, len(data.labels) - 1, MOST_SURVEYS).round().astype(int))
     surveys = [View(data.labels[index], index, data.is_difference[index]) for index in chosen]
-    absolute = sorted((view for view in surveys if not view.is_change), key=lambda view: view.label)
+    absolute = sorted(
+        (view for view in surveys if not view.is_change), key=lambda view: data.dates[view.plus][0]
+    )
     changes = [
         View(v.label + MINUS + absolute[0].label, v.plus, True, absolute[0].plus) for v in absolute[1:]
     ]

@@ -66,6 +66,8 @@ class SurveyData:
     scale: float
     """SI units per `unit`."""
     labels: list[str]
+    dates: list[Array]
+    """Each survey's time, and then its base if it has one, as datetime64[s]."""
     is_difference: list[bool]
     withheld: list[bool]
     points: Array
@@ -89,6 +91,8 @@ class SurveyData:
     levels: Array | None = None
     """If the points are samples of traces, each one's time or depth, in `axis_unit`."""
     axis_unit: str = ""
+    description: str = ""
+    """How the points were taken from traces, if they were."""
     cell_attributes: list[str] | None = None
     """What its predictions are made from, if it has a seismic model or an unknown scale."""
     seen_cells: Array | None = None

@@ -28,6 +28,9 @@ def current_data(
     arrays: dict[str, Array], about: dict[str, Any], version: int, prior: Callable[[], Mapping[str, Any]]
 ) -> tuple[dict[str, Array], dict[str, Any]]:
     """The content of data.nc. `prior` reads the record of iteration 0."""
+    for surveys in about["surveys"].values():
+        # Studies that are older than `dates` hold them only in their labels.
+        surveys.setdefault("dates", [label.split(" − ") for label in surveys["labels"]])
     if version > 1:
         return arrays, about
     unrecorded = {"derived": False, "simulated": True}

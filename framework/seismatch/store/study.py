@@ -194,6 +194,7 @@ class Study:
         found: dict[str, Any] = arrays | self._arrays(iteration, *wanted)
         parts = about | {key.removeprefix(stored): found[key] for key in found if key.startswith(stored)}
         parts |= {"observed": parts["values"], "error": parts["errors"]}
+        parts["dates"] = [np.array(each, "datetime64[s]") for each in about["dates"]]
         return SurveyData(
             **{each.name: parts[each.name] for each in fields(SurveyData) if each.name in parts}
         )

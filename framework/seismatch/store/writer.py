@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, DerivedParameter, Ensemble, Model, Parameter, State
-from seismatch.data.sets import SeriesSet, label_of
+from seismatch.api import Array, Arrays, DerivedParameter, Ensemble, Model, Parameter, State, format_time
+from seismatch.data.sets import SeriesSet, label_of, times_of
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.store.datasets import Trials
 from seismatch.store.files import FORMAT_VERSION, write_arrays, write_json
@@ -143,6 +143,7 @@ def _survey_entries(surveys: ReducedSurveys) -> tuple[dict[str, Any], dict[str, 
         "unit": data.unit,
         "scale": data.scale,
         "labels": [label_of(survey) for survey in data.surveys],
+        "dates": [list(map(format_time, times_of(survey))) for survey in data.surveys],
         "is_difference": [survey.base is not None for survey in data.surveys],
         "withheld": surveys.source.withheld,
         "assimilated": [each.block.label for each in surveys.blocks],
@@ -152,6 +153,7 @@ def _survey_entries(surveys: ReducedSurveys) -> tuple[dict[str, Any], dict[str, 
     about["cell_attributes"] = None if surveys.source.is_direct else sorted(surveys.source.attributes)
     about["metres_per_map_unit"] = grid.metres_per_map_unit or grid.metres_per_unit
     about["axis_unit"] = sampling.axis_unit if sampling else ""
+    about["description"] = sampling.description if sampling else ""
     kept, discarded, noise = surveys.split()
     return about, {
         **({} if sampling is None or sampling.levels is None else {"levels": sampling.levels}),
