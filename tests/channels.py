@@ -17,14 +17,18 @@ def channels(rng, n, count=3):
     return sand
 
 
-def write_channels(folder, files, n, seed=0, scatter=1.0):
-    """Porosity and permeability vary independently within a facies. Returns them as (files, cells)."""
+def write_channels(folder, files, n, seed=0, scatter=1.0, quality=0.0):
+    """Porosity and permeability vary independently within a facies. Returns them as (files, cells).
+
+    Each unit of a file's `quality` raises its sand's porosity by 0.025 and ln permeability by 0.5.
+    """
     rng = np.random.default_rng(seed)
     sand = np.array([channels(rng, n).ravel() for _ in range(files)])
     noise = scatter * rng.standard_normal((2, *sand.shape))
+    better = sand * np.reshape(quality, (-1, 1))
     fields = {
-        "PORO": np.where(sand, 0.26, 0.08) + 0.012 * noise[0],
-        "PERMX": np.where(sand, 800, 5) * np.exp(0.3 * noise[1]),
+        "PORO": np.where(sand, 0.26, 0.08) + 0.025 * better + 0.012 * noise[0],
+        "PERMX": np.where(sand, 800, 5) * np.exp(0.5 * better + 0.3 * noise[1]),
     }
     for name, members in fields.items():
         for number, values in enumerate(members):
@@ -62,7 +66,8 @@ class Blurred(Simulator):
             "pressure": 250e5 - 20e5 * late * swept,
             "water_saturation": 0.2 + 0.6 * late * swept,
         }
-        return Result({"FOPR": Series(DATES, np.full(2, self.rate * permeability.mean()))}, states)
+        rate = self.rate * run.inputs.get("RATE", 1.0) * permeability.mean()
+        return Result({"FOPR": Series(DATES, np.full(2, rate))}, states)
 
 
 def twin_case(parameters, members, n=16):
@@ -76,3 +81,18 @@ def twin_case(parameters, members, n=16):
         },
         "twin": {"data": ["water"]},
     }
+
+
+def means_case(folder, members, n, seed):
+    """Each file has its own quality of sand, the truth's is 1.8, and a map of porosity is among the data."""
+    quality = np.append(np.random.default_rng([seed, 1]).standard_normal(members), 1.8)
+    if not (folder / "study").exists():
+        write_channels(folder, members + 1, n, seed, quality=quality)
+    case = twin_case(imported(folder), members, n) | {"seed": seed, "twin": {"data": ["water", "pores"]}}
+    case["observations"]["pores"] = case["observations"]["water"] | {"attribute": "porosity", "error": 0.03}
+    return case
+
+
+def sand_porosity(porosity):
+    """The mean over the sand, from (..., cells)."""
+    return np.mean(porosity, axis=-1, where=porosity > 0.17)

@@ -2,6 +2,7 @@
 
 python tests/benchmarks/facies.py flow OUT --seeds 1 2
 python tests/benchmarks/facies.py channels OUT --seeds 11 12 13
+python tests/benchmarks/facies.py means OUT --seeds 11 12 13
 """
 
 import argparse
@@ -13,7 +14,7 @@ import numpy as np
 import seismatch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from channels import imported, twin_case, write_channels
+from channels import imported, means_case, sand_porosity, twin_case, write_channels
 from facies_twin import PROPORTIONS, flow_case
 
 
@@ -44,6 +45,20 @@ def channels(folder, seed):
     yield f"between the facies {between.mean():.3%}"
     yield f"porosity and permeability in different facies {np.mean(sand != (permeability > 63.2)):.3%}"
     yield f"true facies {np.mean(before == truth):.1%} -> {np.mean(sand == truth):.1%}"
+    error = np.log(permeability).mean(axis=0) - np.log(study.truth("PERMX"))
+    yield f"error of ln permeability {np.sqrt(np.mean(error**2)):.3f}"
+    yield from _mismatches(study)
+
+
+def means(folder, seed):
+    study = seismatch.run(means_case(folder, 100, 24, seed), folder / "study")
+    prior, posterior, truth = study.field("PORO", 0), study.field("PORO"), study.truth("PORO")
+    before, after = (
+        f"{each.mean():.4f} ± {each.std():.4f}" for each in map(sand_porosity, (prior, posterior))
+    )
+    yield f"porosity of sand {before} -> {after}, truth {sand_porosity(truth):.4f}"
+    yield f"share of sand {np.mean(posterior > 0.17):.1%}, truth {np.mean(truth > 0.17):.1%}"
+    yield f"true facies {np.mean((posterior > 0.17) == (truth > 0.17)):.1%}"
     yield from _mismatches(study)
 
 
@@ -54,11 +69,12 @@ def _mismatches(study):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("twin", choices=["flow", "channels"])
+    twins = {"flow": flow, "channels": channels, "means": means}
+    parser.add_argument("twin", choices=twins)
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     arguments = parser.parse_args()
     for seed in arguments.seeds:
         (folder := arguments.out.absolute() / f"{arguments.twin}-{seed}").mkdir(parents=True, exist_ok=True)
-        lines = {"flow": flow, "channels": channels}[arguments.twin](folder, seed)
+        lines = twins[arguments.twin](folder, seed)
         print(f"seed {seed}", *lines, sep="\n  ", flush=True)

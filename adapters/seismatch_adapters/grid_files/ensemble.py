@@ -82,7 +82,7 @@ class EnsembleFiles(FieldPrior):
         if not new.table.varies.any():
             raise InputError(f"within its bounds, {name} is the same in all the files", setting="pattern")
         new.realizations = list(paths)
-        return list(joined(new, partners, grid.ijk[cells]))
+        return joined(new, earlier)
 
 
 def stored_field(
@@ -94,6 +94,7 @@ def stored_field(
     return StoredField(
         name=name,
         cells=cells,
+        ijk=grid.ijk[cells],
         target=prior.keyword or "",
         logarithmic=table.logarithmic,
         table=table,

@@ -8,7 +8,7 @@ import numpy as np
 from seismatch.api import Array, InputError, Model, Parameter
 from seismatch_adapters.grid_files.ensemble import stored_field
 from seismatch_adapters.grid_files.fields import FieldPrior, covered_cells
-from seismatch_adapters.grid_files.stored_fields import StoredField, joined
+from seismatch_adapters.grid_files.stored_fields import joined
 
 
 @dataclass(eq=False, kw_only=True)
@@ -43,5 +43,4 @@ class FirstRun(FieldPrior):
         if not new.table.varies.any():
             raise InputError(f"within its bounds, every member made the same {name}, so it cannot be updated")
         new.by_number = True
-        partners = [other for other in earlier.values() if isinstance(other, StoredField) and other.by_number]
-        return list(joined(new, partners, grid.ijk[cells]))
+        return joined(new, earlier)

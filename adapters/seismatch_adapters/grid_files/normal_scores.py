@@ -34,6 +34,8 @@ class NormalScores:
     """(files − 1, cells): whether the value jumps from each place to the next."""
     tails: Array
     """(2, cells): the slope below the first score, and above the last."""
+    whole: bool
+    """All values are whole numbers, which are never interpolated."""
 
     @classmethod
     def of(cls, values: Array, ijk: Array, logarithmic: bool) -> "NormalScores":
@@ -53,7 +55,7 @@ class NormalScores:
             gaps[some] = (slopes > GAP * typical) | np.isinf(slopes)
             slopes[gaps[some]] = 0
             tails[some] = slopes[:outer].mean(axis=0), slopes[-outer:].mean(axis=0)
-        return cls(values, logarithmic, ranks, order, gaps, tails)
+        return cls(values, logarithmic, ranks, order, gaps, tails, codes)
 
     @cached_property
     def scores(self) -> Array:

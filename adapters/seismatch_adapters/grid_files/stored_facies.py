@@ -60,34 +60,3 @@ def merged(known: Array, found: Array) -> Array:
 
 def _distinct(facies: Array) -> Array:
     return np.count_nonzero(np.diff(np.sort(facies, axis=0), axis=0), axis=0)
-
-
-class FaciesRanges:
-    """The values that a field may take in each facies, cell by cell."""
-
-    def __init__(self, files: Array, facies: Array) -> None:
-        """Both are (files, cells): the field's values, and the numbers of their facies."""
-        self._files, self._facies = files, facies
-        self._limits = np.empty((2, facies.max() + 2, files.shape[1]))
-        for number in range(facies.max() + 2):
-            own = facies == number
-            low, high = files.min(0, where=own, initial=np.inf), files.max(0, where=own, initial=-np.inf)
-            # A range reaches halfway to the next file's value. A facies that no file has here allows any.
-            below = files.max(0, where=own.any(axis=0) & (files < low), initial=-np.inf)
-            above = files.min(0, where=own.any(axis=0) & (files > high), initial=np.inf)
-            low, high = np.where(own.any(axis=0), (low, high), 0)
-            self._limits[:, number] = (low + below) / 2, (high + above) / 2
-
-    def within(self, values: Array, facies: Array) -> Array:
-        """One member's values, (cells,), with those outside their facies' range replaced.
-
-        The replacement is the value of a file that has this facies there, picked with no regard to its size,
-        so that the facies keeps its histogram.
-        """
-        low, high = self._limits[:, facies.clip(max=self._limits.shape[1] - 1), np.arange(len(values))]
-        cells = np.flatnonzero((values < low) | (values > high))
-        nearest = np.abs(self._files[:, cells] - values[cells]).argmin(axis=0)
-        counted = np.cumsum(self._facies[:, cells] == facies[cells], axis=0)
-        result = values.copy()
-        result[cells] = self._files[(counted > (nearest + cells) % counted[-1]).argmax(axis=0), cells]
-        return result

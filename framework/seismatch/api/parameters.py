@@ -40,7 +40,7 @@ class Parameter(ABC):
     """True for a stand-in of a field in `Model.makes`. The study then runs each member without it, puts what
     the runs made into `Model.made`, and builds the priors again."""
     follows: Sequence[str] = ()
-    """Parameters that its physical values must agree with. `reconciled` sees to that."""
+    """Parameters that its physical values also depend on. `reconciled` then takes the place of `physical`."""
     facies_names: Mapping[int, str] = field(default_factory=dict)
     """For a field of facies, the name of each number that it takes. Reports then show probabilities."""
     held: bool = False
@@ -88,9 +88,9 @@ class Parameter(ABC):
         """The inverse of `physical`, or None if there is none."""
         return None
 
-    def reconciled(self, physical: Array, followed: Arrays) -> Array:
-        """One member's physical values, (size,), made to agree with those of the parameters in `follows`."""
-        return physical
+    def reconciled(self, gaussian: Array, followed: Arrays) -> Array:
+        """One member's physical values, (size,), given the physical values of the parameters in `follows`."""
+        return self.physical(gaussian)
 
 
 @dataclass(eq=False, kw_only=True)

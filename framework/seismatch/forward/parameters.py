@@ -93,8 +93,10 @@ class ParameterSpace:
         scalars = {p.name: groups[SCALARS][..., i : i + 1] for i, p in enumerate(self.scalars)}
         return {field.name: groups[field.name] for field in self.fields} | scalars
 
-    def physical(self, member: Arrays, names: Collection[str] | None = None) -> Values:
-        """One member's physical values of these parameters, by default all."""
+    def physical(
+        self, member: Arrays, names: Collection[str] | None = None, stated: Values | None = None
+    ) -> Values:
+        """One member's physical values of these parameters, by default all. `stated` replaces some."""
         gaussian = self.by_parameter(member)
         if HELD in member:
             gaussian |= {p.name: member[HELD][i : i + 1] for i, p in enumerate(self.held)}
@@ -107,22 +109,15 @@ class ParameterSpace:
 
         def proposed(name: str) -> Array:
             parameter = self.parameters[name]
+            if stated and name in stated:
+                return np.atleast_1d(stated[name])
             if isinstance(parameter, DerivedParameter):
                 return np.asarray(parameter.derive({each: value(each) for each in parameter.sources}), float)
-            own = parameter.physical(gaussian[name] if name in gaussian else np.zeros(parameter.size))
+            own = gaussian[name] if name in gaussian else np.zeros(parameter.size)
             return parameter.reconciled(own, {each: value(each) for each in parameter.follows})
 
         wanted = self.parameters if names is None else names
         return {name: self._plain(name, value(name)) for name in wanted}
-
-    def derived(self, physical: Values) -> Values:
-        """With the derived parameters computed anew from the others."""
-        values = dict(physical)
-        for name, parameter in self.parameters.items():
-            if isinstance(parameter, DerivedParameter):
-                sources = {each: np.atleast_1d(values[each]) for each in parameter.sources}
-                values[name] = self._plain(name, np.asarray(parameter.derive(sources), float))
-        return values
 
     def _plain(self, name: str, value: Array) -> float | Array:
         return float(value[0]) if self.parameters[name].cells is None else value

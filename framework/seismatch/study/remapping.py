@@ -14,7 +14,7 @@ TOLERANCE = 1e-6  # Physical values are stored in single precision.
 
 def remapped_fields(study: Study, iteration: int, space: ParameterSpace) -> list[str]:
     ensemble, found = study.accepted(iteration), []
-    if space.sizes.keys() - ensemble.parameters.keys():
+    if space.sizes.items() - {(name, group.shape[1]) for name, group in ensemble.parameters.items()}:
         return study.fields
     for name in study.fields:
         stored = study.field(name, iteration)[:, space.parameters[name].cells]

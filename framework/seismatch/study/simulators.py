@@ -25,7 +25,7 @@ from seismatch.runs.simulations import Donor, Simulations
 from seismatch.runs.tasks import Workload
 from seismatch.store.files import DamagedFileError
 from seismatch.store.folder import Folder
-from seismatch.store.study import Study
+from seismatch.store.study import SCALARS, Study
 from seismatch.study.manifest import written_case
 from seismatch.study.plan import Plan
 from seismatch.study.remapping import remapped_fields
@@ -122,12 +122,15 @@ def member_inputs(study: Study, iteration: int, space: ParameterSpace) -> Callab
         raise DamagedFileError(study.folder.made_fields, "missing")
     ensemble = study.accepted(iteration)
     stored = {name: study.field(name, iteration) for name in remapped_fields(study, iteration, space)}
-    # Stands in for Gaussian fields that the study lacks. What they set is among the stored fields.
-    unknown = space.filled(0.0)
+    # 0 stands in for Gaussian values that the study lacks. What they set is among the stored fields.
+    unknown, groups = space.filled(0.0), dict(ensemble.parameters)
+    if space.scalars:
+        scalars, lacking = study.scalars(iteration, "gaussian"), np.zeros(len(ensemble.members))
+        groups[SCALARS] = np.column_stack([scalars.get(each.name, lacking) for each in space.scalars])
 
     def inputs(member: Member) -> Inputs:
         row = ensemble.members.index(member)
-        physical = space.physical(unknown | {name: group[row] for name, group in ensemble.parameters.items()})
+        physical = space.physical(unknown | {name: group[row] for name, group in groups.items()})
         for name, values in stored.items():
             physical[name] = values[row, space.parameters[name].cells].astype(float)
         return space.inputs(physical)

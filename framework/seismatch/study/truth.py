@@ -48,7 +48,7 @@ def make_truth(twin: Twin, seed: int, model: Model, space: ParameterSpace) -> Tr
         if score is not None and np.isfinite(score).all() and name in updated:
             gaussian[name] = score
     if twin.truth == "prior":
-        given = space.derived(given | stated)
+        given = space.physical(drawn, stated=stated)
     return Truth(given | stated, given | known, gaussian)
 
 

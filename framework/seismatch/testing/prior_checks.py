@@ -73,7 +73,7 @@ def _check_draws(parameter: Parameter, draws: Array) -> None:
     )
     extremes = parameter.physical(np.outer([-8.0, 8.0], np.ones(parameter.size)))
     require(np.isfinite(physical).all() and np.isfinite(extremes).all(), f"{name} must stay finite")
-    if (inverse := parameter.gaussian(physical.copy())) is not None:
+    if not parameter.follows and (inverse := parameter.gaussian(physical.copy())) is not None:
         back = parameter.physical(inverse)
         require(
             np.allclose(back, physical, 1e-5, 0), f"`gaussian` of {name} must be the inverse of `physical`"
