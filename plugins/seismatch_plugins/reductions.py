@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from seismatch.api import Array, InputError, ObservedSurvey, Reduced, Reduction, hookimpl, random_field
 
 if TYPE_CHECKING:
+    from seismatch_plugins.maths.box_whitening import BoxWhitening
     from seismatch_plugins.maths.wavelets import Transform
 
 VANISHING_MOMENTS = {"haar": 1, "db2": 2, "db3": 3}
@@ -58,22 +59,22 @@ class KeptCoefficients:
 
 @dataclass(eq=False)
 class Decorrelated:
-    errors: Array
     noise: Array
-    transform: "Transform"
-    weights: Array
-    sigma: Array
-    """Of each coefficient."""
+    whitening: "BoxWhitening"
+    after_whitening: Reduced
+
+    def __post_init__(self) -> None:
+        self.errors = self.after_whitening.errors
 
     def apply(self, values: Array) -> Array:
-        return self.transform.inverse(self.transform.forward(values * self.weights) / self.sigma)
+        return self.after_whitening.apply(self.whitening.apply(values / self.noise))
 
     def restore(self, coefficients: Array) -> Array:
-        return self.transform.inverse(self.transform.forward(coefficients) * self.sigma) / self.weights
+        return self.whitening.restore(self.after_whitening.restore(coefficients)) * self.noise
 
 
-class WaveletNoise(Reduction):
-    """What the reductions share that measure a survey's noise in the bands of a wavelet transform."""
+class MeasuredNoise(Reduction):
+    """What the reductions share that measure a survey's noise."""
 
     wavelet: Literal["haar", "db2", "db3"] = "db2"
     """Daubechies wavelets with filters of 2, 4 and 6 points. An axis shorter than the filter is not split."""
@@ -113,37 +114,30 @@ class WaveletNoise(Reduction):
             )
             changes.append((survey.values - other.values) * share)
         reduction = self._for_white_noise() if survey.is_whitened else self
-        return reduction._fit(survey.points, survey.values, errors, changes)
+        return reduction._fit(survey, [survey.values, *changes])
 
-    def _fit(self, points: Array, observed: Array, errors: Array | None, changes: list[Array]) -> Reduced:
+    @abstractmethod
+    def _fit(self, survey: ObservedSurvey, samples: list[Array]) -> Reduced:
+        """Each sample holds noise like the survey's, plus some signal."""
+
+    def _bands(self, points: Array, samples: list[Array], weights: Array) -> tuple["Transform", list[Array]]:
         from seismatch_plugins.maths.band_noise import unmuted
         from seismatch_plugins.maths.wavelets import masked_transform
 
-        size = len(observed)
-        typical = 1.0 if errors is None else float(np.median(errors))
-        weights = np.ones(size) if errors is None else typical / np.asarray(errors, np.float64)
         transform = masked_transform(points, weights, VANISHING_MOMENTS[self.wavelet], self.levels)
-        samples = [transform.forward(unmuted(values) * weights) for values in (observed, *changes)]
-        if errors is None:
-            sigma, errors = self._estimated_noise(transform, samples)
-        else:
-            sigma = typical * self._stated_noise(transform, [sample / typical for sample in samples])
-        return self._reduced(observed, errors, transform, weights, sigma)
+        return transform, [transform.forward(unmuted(values) * weights) for values in samples]
 
-    @abstractmethod
-    def _reduced(
-        self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
-    ) -> Reduced:
-        """`noise` is per point, and `sigma` per coefficient of the values times `weights`."""
+    def _whitening(self, survey: ObservedSurvey, samples: list[Array]) -> tuple[Array, "BoxWhitening | None"]:
+        """The noise per point, and what makes it independent, unless it is."""
+        from seismatch_plugins.maths.survey_noise import noise_whitening, stated_whitening
 
-    def _stated_noise(self, transform: "Transform", samples: list[Array]) -> Array:
-        from seismatch_plugins.maths import band_noise
-
-        if self.noise == "white" or self.noise_range == (0, 0, 0):
-            return np.ones_like(samples[0])
+        if (noise := survey.errors) is None:
+            noise = self._estimated_noise(*self._bands(survey.points, samples, np.ones(len(samples[0]))))[1]
+        if self.noise == "white":
+            return noise, None
         if self.noise_range:
-            return band_noise.known_noise(transform, self.noise_range, random_field)
-        return band_noise.stated_noise(transform, samples, random_field)
+            return noise, stated_whitening(survey.points, self.noise_range[::-1])
+        return noise, noise_whitening(survey.points, samples, noise, survey.quiet, survey.trace_correlation)
 
     def _estimated_noise(self, transform: "Transform", samples: list[Array]) -> tuple[Array, Array]:
         """Per coefficient and per point. A difference misses the noise that repeats, so the larger counts."""
@@ -164,22 +158,21 @@ class WaveletNoise(Reduction):
         return np.max(sigmas, axis=0), np.full(size, max(noises))
 
 
-class Decorrelate(WaveletNoise):
-    """Keeps every point, and evens out noise that is correlated in space. Nothing is lost.
+class Decorrelate(MeasuredNoise):
+    """Keeps every point, and evens out noise that is correlated in space or along traces. Nothing is lost.
 
-    Each wavelet band is divided by its own noise, and the survey is transformed back, so each datum still
-    stands for one place. Under white noise nothing changes. Without stated errors it estimates the noise.
+    Each datum still stands for one place. Under white noise nothing changes. Without stated errors it
+    estimates the noise.
     """
 
-    def _reduced(
-        self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
-    ) -> Reduced:
-        if np.allclose(sigma, sigma[0], rtol=1e-6, atol=0):
-            return AllPoints(sigma[0] / weights, noise)
-        return Decorrelated(np.ones(len(noise)), noise, transform, weights, sigma)
+    def _fit(self, survey: ObservedSurvey, samples: list[Array]) -> Reduced:
+        noise, whitening = self._whitening(survey, samples)
+        if whitening is None:
+            return AllPoints(noise, noise)
+        return Decorrelated(noise, whitening, AllPoints(*np.ones((2, len(noise)))))
 
 
-class Wavelet(WaveletNoise):
+class Wavelet(MeasuredNoise):
     """Keeps a survey's smooth part, and the wavelet details that stand out from its noise.
 
     The transform is orthonormal on the survey's own points, in 2-D or 3-D, so nothing is filled in. The
@@ -191,9 +184,39 @@ class Wavelet(WaveletNoise):
     keep_approximation: bool = True
     """Keep the whole smooth part. If not, an anomaly simulated where none was seen goes unpunished."""
 
-    def _reduced(
+    def _fit(self, survey: ObservedSurvey, samples: list[Array]) -> Reduced:
+        errors, ones = survey.errors, np.ones(len(survey.values))
+        if survey.quiet or survey.trace_correlation is not None:
+            # Bands an octave wide cannot follow a wavelet's spectrum.
+            noise, whitening = self._whitening(survey, samples)
+            if whitening:
+                transform, whitened = (
+                    self._bands(survey.points, [], ones)[0],
+                    whitening.apply(survey.values / noise),
+                )
+                return Decorrelated(noise, whitening, self._kept(whitened, ones, transform, ones, ones))
+        typical = 1.0 if errors is None else float(np.median(errors))
+        weights = ones if errors is None else typical / np.asarray(errors, np.float64)
+        transform, bands = self._bands(survey.points, samples, weights)
+        if errors is None:
+            sigma, errors = self._estimated_noise(transform, bands)
+        else:
+            sigma = typical * self._stated_noise(transform, [each / typical for each in bands])
+        return self._kept(survey.values, errors, transform, weights, sigma)
+
+    def _stated_noise(self, transform: "Transform", samples: list[Array]) -> Array:
+        from seismatch_plugins.maths import band_noise
+
+        if self.noise == "white" or self.noise_range == (0, 0, 0):
+            return np.ones_like(samples[0])
+        if self.noise_range:
+            return band_noise.known_noise(transform, self.noise_range, random_field)
+        return band_noise.stated_noise(transform, samples, random_field)
+
+    def _kept(
         self, observed: Array, noise: Array, transform: "Transform", weights: Array, sigma: Array
     ) -> Reduced:
+        """`noise` is per point, and `sigma` per coefficient of the values times `weights`."""
         keep = (
             np.abs(transform.forward(observed * weights))
             >= self.threshold * np.sqrt(2 * np.log(len(noise))) * sigma

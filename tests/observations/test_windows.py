@@ -16,7 +16,7 @@ from seismatch.data.sets import SeismicSet
 from seismatch.data.surveys import ReducedSurveys
 from seismatch.forward.scales import PriorStrength
 from seismatch_plugins.maths.reflection import ricker
-from seismatch_plugins.reductions import NoReduction
+from seismatch_plugins.reductions import Decorrelate, NoReduction
 from seismatch_plugins.seismic_models.traces import Amplitude
 from synthetic_traces import SHALE
 
@@ -195,6 +195,22 @@ def test_a_quiet_window_gives_the_noise_and_what_it_adds_to_an_rms(surveyed):
     assert np.mean(found) == pytest.approx(0.04, rel=0.07)
     assert abs(np.mean(misses)) < 0.3 and 0.75 < np.std(misses) < 1.25
     assert np.mean((surveyed(noisy, rms)[1] - data.surveys[0].values) / data.surveys[0].errors) < -1
+
+
+@pytest.mark.parametrize("known", [{"quiet_shift": -150}, {}], ids=["quiet", "stated"])
+def test_finer_samples_of_a_band_limited_cube_hold_no_more_information(surveyed, known):
+    from scipy.ndimage import convolve1d
+
+    change, wavelet = cube(1) - cube(0), ricker(30).at(0.004 * np.arange(-12, 13))
+    noise = convolve1d(np.random.default_rng(0).standard_normal(change.shape), wavelet, mode="wrap")
+    found = {Decorrelate: [], NoReduction: []}
+    for step in (8, 2):
+        data, predicted = surveyed(change + noise / noise.std(), AROUND | known | {"step": step})
+        for kind, squares in found.items():
+            surveys = ReducedSurveys(SeismicSet("a", data, GRID, (False,)), kind())
+            squares.append(np.sum((surveys.misfit([predicted])[0] - surveys.misfit([0 * predicted])[0]) ** 2))
+    assert found[Decorrelate][1] == pytest.approx(found[Decorrelate][0], rel=0.25)
+    assert found[NoReduction][1] > 3 * found[NoReduction][0]
 
 
 @pytest.mark.parametrize(

@@ -126,6 +126,7 @@ class SurveyFiles:
     set_aside: list[Fault]
     _own_errors: dict[int, Array] = field(default_factory=dict)
     """By survey, those in its table or from its quiet window. NaN where there is none."""
+    _quiet: dict[int, Array] = field(default_factory=dict)
 
     def survey(self, index: int, synthetic: bool) -> Survey:
         entry = self.stated.surveys[index]
@@ -134,7 +135,7 @@ class SurveyFiles:
         if values is not None:
             self._review(entry, values, errors)
         base = None if entry.base is None else np.datetime64(entry.base, "s")
-        return Survey(np.datetime64(entry.date, "s"), values, errors, base)
+        return Survey(np.datetime64(entry.date, "s"), values, errors, base, self._quiet.get(index))
 
     def refuse_too_weak(self, surveys: Sequence[Survey]) -> None:
         """It takes them all together, since one survey may rightly show no change."""
@@ -218,7 +219,9 @@ class SurveyFiles:
                 layout.sampling, replace(layout.where.footprint, points=used), blank, wavelet
             )
             values, noise = cubes.read(index, path, entry.base_file, entry.segy or self.stated.segy)
-            self._own_errors[index] = np.full(len(values), noise or np.nan)
+            if noise is not None:
+                self._quiet[index] = noise
+                self._own_errors[index] = np.full(len(values), np.sqrt(np.nanmean(noise**2)))
             return values
         window = self.stated.window
         if window and (window.statistic is None or window.quiet_shift is not None or entry.base_file):

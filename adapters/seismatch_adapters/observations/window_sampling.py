@@ -117,25 +117,28 @@ class WindowSampling:
             pairs[index] = np.array([observed, predicted])[:, np.isfinite(observed)]
         return pairs
 
-    def measure_noise(self, survey: int, signal: Array, quiet: Array) -> float:
-        """The standard deviation of the points: how far the quiet window moves them when added to the signal.
+    def measure_noise(self, survey: int, signal: Array, quiet: Array) -> Array:
+        """A sample of the points' noise: how far the quiet window moves them when added to the signal.
 
         It also keeps some quiet traces, since noise raises an RMS or an extreme even where nothing changed.
         """
         moves = self.points_of(signal + quiet) - self.points_of(signal)
-        if not np.nan_to_num(moves := moves[np.isfinite(moves)]).any():
+        if not np.nan_to_num(moves).any():
             raise InputError(
                 "the quiet window holds no noise, or lies outside the cube", setting="window.quiet_shift"
             )
         if self.window.is_linear:
-            return float(np.sqrt(np.mean(moves**2)))
+            return moves
         if self.window.of == "difference":
             whole = quiet[np.isfinite(quiet).all(axis=1)]
             # One from each part of the range of strengths, so that a few stand for all.
             ranks = ((np.arange(NOISE_TRACES) + 0.5) / NOISE_TRACES * len(whole)).astype(int)
             chosen = whole[np.argsort(np.square(whole).sum(axis=1))[ranks]]
             self.noise[survey] = np.vstack([chosen, -chosen])
-        return float(moves.std())
+        # A signal makes the statistic linear in the noise, and so smoother than the moves show.
+        known = np.nan_to_num(quiet)
+        linear = quiet @ np.linalg.eigh(known.T @ known)[1][:, -1]
+        return linear * np.nanstd(moves) / np.sqrt(np.nanmean(linear**2))
 
     def predict(self, traces: Mapping[np.datetime64, Traces], gain: float, with_noise: bool) -> list[Array]:
         samples = {date: gain * each for date, each in self._samples(traces).items()}

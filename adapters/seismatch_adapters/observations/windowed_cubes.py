@@ -25,8 +25,8 @@ class WindowedCubes:
 
     def read(
         self, survey: int, file: Path, base_file: Path | None, segy: SegyHeaders
-    ) -> tuple[Array, float | None]:
-        """Each point's value, and their noise if there is a quiet window."""
+    ) -> tuple[Array, Array | None]:
+        """Each point's value, and a sample of their noise if there is a quiet window."""
         sampling, window = self.sampling, self.sampling.window
         is_difference = sampling.dates[survey][1] is not None
         if is_difference and not base_file and window.of == "each_survey" and not window.is_linear:

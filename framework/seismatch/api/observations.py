@@ -52,6 +52,8 @@ class Survey:
     """One standard deviation per point. None leaves it to the reduction's estimate."""
     base: np.datetime64 | None = None
     """If given, the values are this survey minus that one."""
+    quiet: Array | None = None
+    """Noise alone at the same points, as from a window where nothing changed. NaN where there is none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Reductions: from the points of a survey to the numbers that are assimilated."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -24,10 +25,18 @@ class ObservedSurvey:
     repeat: "ObservedSurvey | None" = None
     """A second measurement of the same points with noise of its own, NaN where there is none. The mean of
     several absolute surveys has one. The geology cancels in their difference, which shows the noise."""
+    quiet: Sequence[Array] = ()
+    """Samples of noise alone that is correlated like this survey's, of any size. NaN where there is none."""
+    trace_correlation: Array | None = None
+    """If the points lie along traces, the correlation between their layers that the wavelet gives noise."""
 
 
 class Reduced(Protocol):
-    """A linear map, frozen on one observed survey."""
+    """A linear map, frozen on one observed survey.
+
+    The study finds where the coefficients lie from some hundred calls of `apply`. If that starts with a
+    costly whitening that leaves each value in its place, an attribute `after_whitening` may hold the rest.
+    """
 
     errors: Array
     """One standard deviation per kept coefficient."""

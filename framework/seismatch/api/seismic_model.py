@@ -102,6 +102,10 @@ class TraceModel(SeismicModel):
         """By default the traces have a polarity, and no unit, so their scale is unknown."""
         return PredictedQuantity(has_polarity=True)
 
+    def impulse_response(self) -> Callable[[Array], Array] | None:
+        """What one interface adds to a trace, against time in seconds. Noise is expected in its band."""
+        return None
+
     def wavelet_to_check(self) -> Callable[[Array], Array] | None:
         """Its wavelet against time in seconds, if a cube in time of a far other frequency is a mistake."""
         return None

@@ -14,6 +14,7 @@ import numpy as np
 from seismatch.api import Array, InputError, Locations, ObservedSurvey, Reduced, Reduction, Whitening
 from seismatch.data.blocks import Block, make_blocks
 from seismatch.data.sets import SeismicSet, label_of, mask_of
+from seismatch.data.trace_noise import trace_correlation
 
 PROBES = 64  # They place a coefficient within about a tenth of its extent.
 LEAST_RESPONSE = 1e-6  # Of the largest. It keeps a division finite, and changes no whitened value.
@@ -69,6 +70,7 @@ class ReducedBlock:
         For random signs ε, the mean of (w · ε)(w · εx) is Σ w² x, and that of (w · εx)² is Σ w² x².
         """
         own, rng = points[self.block.mask], np.random.default_rng(0)
+        reduced: Reduced = getattr(self.reduced, "after_whitening", self.reduced)
         origin = own.positions.mean(axis=0)
         factors = np.vstack([np.ones(len(own)), (own.positions - origin).T, own.extents.T])
         products, squares = np.zeros((2, len(factors), len(self.reduced.errors)))
@@ -76,7 +78,7 @@ class ReducedBlock:
         used = np.flatnonzero(np.abs(factors).max(axis=1) > 1e-3)
         for _ in range(PROBES):
             signs = rng.choice([-1.0, 1.0], len(own))
-            probed = np.array([self.reduced.apply(signs * factor) for factor in factors[used]])
+            probed = np.array([reduced.apply(signs * factor) for factor in factors[used]])
             products[used] += probed * probed[0]
             squares[used] += probed**2
         total = np.maximum(squares[0], np.finfo(float).tiny)
@@ -88,7 +90,7 @@ class ReducedBlock:
 class ReducedSurveys:
     def __init__(self, source: SeismicSet, reduction: Reduction) -> None:
         self.source, self.name, surveys = source, source.name, source.data.surveys
-        self._reduction = reduction
+        self._reduction, self._trace_correlation = reduction, trace_correlation(source)
         self.masks = [mask_of(survey, source.data) for survey in surveys]
         pairs = zip(surveys, self.masks, strict=True)
         self.observed = [np.where(mask, np.asarray(survey.values), 0.0) for survey, mask in pairs]
@@ -163,6 +165,12 @@ class ReducedSurveys:
         points[self.source.data.points] = block.mask
         values = decorrelation.apply(block.of(self.observed))
         survey = ObservedSurvey(points, values, errors, decorrelation.whitening is not None)
+        if not survey.is_whitened:
+            used = (
+                s for s, out in zip(self.source.data.surveys, self.source.withheld, strict=True) if not out
+            )
+            quiet = [each.quiet[block.mask] for each in used if each.quiet is not None]
+            survey = replace(survey, quiet=quiet, trace_correlation=self._trace_correlation)
         if (change := block.repeat) is not None and change.mask.any():
             # As a second shooting of the mean would differ from it.
             step = np.zeros(len(block.mask))

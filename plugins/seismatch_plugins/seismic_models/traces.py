@@ -63,6 +63,9 @@ class LayeredColumns(TraceModel):
     def _strengths(self, upper: Array, lower: Array) -> Array:
         """Of interfaces between rocks whose vp, density and then any vs lie on axis 0."""
 
+    def impulse_response(self) -> Callable[[Array], Array]:
+        return self._pulse().at
+
     def check(self, grid: Grid, absolute: bool) -> None:
         steps = np.diff(grid.box(grid.centres[:, 2]), axis=0)
         if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
