@@ -77,7 +77,8 @@ class MeasuredNoise(Reduction):
     """What the reductions share that measure a survey's noise."""
 
     wavelet: Literal["haar", "db2", "db3"] = "db2"
-    """Daubechies wavelets with filters of 2, 4 and 6 points. An axis shorter than the filter is not split."""
+    """Daubechies wavelets with filters of 2, 4 and 6 points. An axis shorter than the filter is not split.
+    `decorrelate` uses them only to estimate an error that is not stated."""
     levels: int = Field(2, ge=1, le=8)
     """How many times each axis is halved."""
     noise: Literal["per_band", "white"] = "per_band"
