@@ -142,12 +142,14 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=401)
     parser.add_argument("--steps", type=int, default=6)
     parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--variogram", default="gaussian")
     options = parser.parse_args()
+    priors = {name: CASE["parameters"][name] | {"variogram": options.variogram} for name in FIELDS}
     surveys = {"use": "seismic", "error": 100_000, "surveys": [{"date": str(date)} for date in SURVEYS]}
     case = {
         "seed": options.seed,
         "simulator": Proxy(share=options.share),
-        "parameters": CASE["parameters"],
+        "parameters": CASE["parameters"] | priors,
         "observations": {
             "wells": {
                 "use": "planned",
@@ -163,7 +165,7 @@ if __name__ == "__main__":
     case["updater"]["max_iterations"] = options.steps
     if options.method == "default":
         case["updater"] = Timed(**case["updater"])
-    folder = options.out / f"norne, {options.method}, {options.share:g}, {options.seed}"
+    folder = options.out / f"norne, {options.method}, {options.share:g}, {options.variogram}, {options.seed}"
     study = seismatch.run(case, folder, report=False, progress=True)
     for record in map(study.record, range(study.iterations)):
         truth = record["truth"]
