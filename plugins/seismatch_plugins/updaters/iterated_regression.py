@@ -29,6 +29,8 @@ from seismatch_plugins.updaters.moves import NO_RESPONSE
 from seismatch_plugins.updaters.places import places_of
 from seismatch_plugins.updaters.unknowns import Unknowns
 
+SAMPLES = 400  # Of the prior, for the preconditioner.
+
 
 class IteratedRegression(Updater):
     """Regresses the sensitivities on the latest runs, and solves from the prior with its own covariance.
@@ -45,6 +47,10 @@ class IteratedRegression(Updater):
     """The number of steps, which may also be written `steps`. Each runs every member once."""
     threads: PositiveInt | None = None
     """By default every core, or `OMP_NUM_THREADS`. The result does not depend on it."""
+
+    @property
+    def _threads(self) -> int:
+        return self.threads or usable_threads()
 
     def planned_steps(self) -> int:
         return self.max_iterations
@@ -66,10 +72,9 @@ class IteratedRegression(Updater):
         self, problem: Problem, ensemble: Ensemble, state: State, done: int, dtype: type
     ) -> tuple[Arrays, State] | str:
         """The new members' groups and the next state, or why there are none."""
-        threads = self.threads or usable_threads()
         with serial_blas():
             unknowns = Unknowns(problem, self.constants, dtype)
-            if (G := self._regress(problem, ensemble, unknowns, state, done, threads)) is None:
+            if (G := self._regress(problem, ensemble, unknowns, state, done)) is None:
                 return NO_RESPONSE
             members, sizes = self._posterior(problem, ensemble, unknowns, G, state, done)
             share = 1.0
@@ -86,7 +91,7 @@ class IteratedRegression(Updater):
         return unknowns.groups(members), {**envelopes, "error size": sizes, "relaxation": share}
 
     def _regress(
-        self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int, threads: int
+        self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int
     ) -> Sensitivities | None:
         """None if no datum varies."""
         anomalies, misfits, weights = [], [], []
@@ -116,7 +121,7 @@ class IteratedRegression(Updater):
             q: state[key] for q in np.unique(quantities).tolist() if (key := f"envelopes {q}") in state
         }
         del anomalies, misfits, runs, vectors
-        return Sensitivities(A, responses, neighbourhoods, earlier, threads)
+        return Sensitivities(A, responses, neighbourhoods, earlier, self._threads)
 
     def _posterior(
         self,
@@ -133,15 +138,20 @@ class IteratedRegression(Updater):
         mean = weighted_mean(latest.T, run_weights(ensemble.misfit))[:, None]
         draws = unknowns.prior_draws(ensemble, done, _narrowing(state))
         draws[sampled] = mean[sampled]
-        C, jumps, linear = unknowns.linearized(latest, draws)
+        prior = unknowns.linearized(latest)
         del latest
-        predicted = G.mean + G.forward(linear - mean)
-        noise = problem.noise(ensemble.members, done)
+        predicted = G.mean + G.forward(
+            prior.completed(draws) - mean + (0 if prior.jumps is None else prior.jumps)
+        )
+        noise = problem.noise(ensemble.members, done)[:, : max(len(predicted), 2)].copy()
         innovations = centred(noise[:, : len(predicted)].T) - G.residuals - predicted
+        spread = np.hstack(
+            [G.forward(prior.completed(unknowns.samples(n, 100))) for n in range(0, SAMPLES, 100)]
+        )
 
         # The effects Γ of the sampled unknowns u are further right-hand sides, as few as their rank.
         effects, axes = G.factored(sampled, basis)
-        Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants)
+        Sigma = InnovationCovariance(G, prior.product, prior.jumps, spread, self.constants, self._threads)
         weights, solved = np.hsplit(
             Sigma.solve(np.hstack([innovations, effects], dtype=unknowns.dtype)), [members]
         )
@@ -161,8 +171,8 @@ class IteratedRegression(Updater):
             weights = weights - solved @ (axes @ (u.T - origin)).astype(unknowns.dtype)
         if unknowns.facies:
             rng = np.random.default_rng(noise[0, 1:2].view(np.uint32))
-            return self._in_rounds(unknowns, G, draws, mean, predicted, rng), sizes
-        return draws + C(G.adjoint(weights)), sizes
+            return self._in_rounds(unknowns, G, draws, mean, spread, rng), sizes
+        return draws + prior.product(G.adjoint(weights)), sizes
 
     def _in_rounds(
         self,
@@ -170,7 +180,7 @@ class IteratedRegression(Updater):
         G: Sensitivities,
         members: Array,
         mean: Array,
-        predicted: Array,
+        spread: Array,
         rng: Generator,
     ) -> Array:
         """ES-MDA on the regressed model, which runs nothing. Each round finds the members' facies anew.
@@ -180,11 +190,13 @@ class IteratedRegression(Updater):
         """
         betas = 0.5 ** np.arange(self.constants.facies_rounds)[::-1]
         for beta, added in zip(betas.tolist(), np.diff(betas, prepend=0).tolist(), strict=True):
-            C, jumps, _ = unknowns.linearized(members, members)
-            errors = centred(rng.standard_normal(predicted.shape)) - rng.permutation(G.residuals, axis=1)
+            prior = unknowns.linearized(members)
+            errors = centred(rng.standard_normal(G.residuals.shape)) - rng.permutation(G.residuals, axis=1)
             innovations = errors / added**0.5 - G.mean - G.forward(members - mean)
-            Sigma = InnovationCovariance(G, C, jumps, predicted, self.constants, beta)
-            moves = C(G.adjoint(Sigma.solve(innovations.astype(unknowns.dtype))))
+            Sigma = InnovationCovariance(
+                G, prior.product, prior.jumps, spread, self.constants, self._threads, beta
+            )
+            moves = prior.product(G.adjoint(Sigma.solve(innovations.astype(unknowns.dtype))))
             members = unknowns.vectors(unknowns.groups(members + added / beta * moves))
         return members
 

@@ -5,6 +5,7 @@ themselves, and last θ. With facies, the regressors are the simulator's fields,
 """
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -19,6 +20,18 @@ PROBES = 6  # For each direction of θ.
 PROBE_SIZE = 0.1  # In prior standard deviations.
 FEATURES = ("(scores of scalars)", "(physical scalars)", "(waves along scalars)", "(waves across scalars)")
 INPUT = "(input) "
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPrior:
+    """The prior as a Gaussian. With facies, it takes x = B z + e as fitted over some members."""
+
+    product: Callable[[Array], Array]
+    """With the covariance of (B z, z)."""
+    completed: Callable[[Array], Array] = np.asarray
+    """Vectors with B z as their x."""
+    jumps: Array | None = None
+    """Those members' e."""
 
 
 class Unknowns:
@@ -94,6 +107,15 @@ class Unknowns:
         groups |= {name: narrowing * first[name] for name in self._problem.held & self._problem.scalable}
         return self.vectors({**first, **groups})
 
+    def samples(self, first: int, count: int) -> Array:
+        """Vectors with the covariance C, numbered from `first`."""
+        result = np.zeros((max(span.stop for span in self.spans.values()), count), self.dtype)
+        for name, values in self._gaussian.draw(range(first, first + count), 0).items():
+            result[self.spans[name]] = 0 if name == self.scalars else values.T
+        for rows, covariance in self._estimated:
+            result[rows] = covariance.draw(count, np.random.default_rng(first))
+        return result
+
     def sampled_basis(self) -> tuple[Array, Array]:
         """From the unknowns of `Marginal` to the `sampled` rows, and the group of each whitened weight."""
         from scipy.linalg import block_diag
@@ -116,28 +138,24 @@ class Unknowns:
             result[rows] = covariance.product(vectors[rows])
         return result
 
-    def linearized(
-        self, members: Array, draws: Array
-    ) -> tuple[Callable[[Array], Array], Array | None, Array]:
-        """With facies, x = B z + e over these members.
-
-        It gives the product with the covariance of (B z, z), the members' e, and the draws with x = B z + e.
-        """
+    def linearized(self, members: Array) -> LinearPrior:
         if not self.facies:
-            return self.covariance_product, None, draws
+            return LinearPrior(self.covariance_product)
         x, z = self.rows(self.cells), self.rows(self._fields)
-        B, jumps, linear = self.facies.slopes(members[x], members[z]), np.zeros_like(members), draws.copy()
+        B, jumps = self.facies.slopes(members[x], members[z]), np.zeros_like(members)
         jumps[x] = members[x] - B @ members[z]
-        linear[x] = B @ draws[z] + jumps[x]
+
+        def completed(vectors: Array) -> Array:
+            vectors = vectors.copy()
+            vectors[x] = B @ vectors[z]
+            return vectors
 
         def product(vectors: Array) -> Array:
             vectors = vectors.copy()
             vectors[z] += B.T @ vectors[x]
-            result = self.covariance_product(vectors)
-            result[x] = B @ result[z]
-            return result
+            return completed(self.covariance_product(vectors))
 
-        return product, jumps, linear
+        return LinearPrior(product, completed, jumps)
 
     def theta_sensitivities(self, ensemble: Ensemble, draw: int) -> Array:
         """The members' mean sensitivity to θ, (θ, data), from small moves along the prior's anomalies."""

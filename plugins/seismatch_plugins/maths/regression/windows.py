@@ -40,6 +40,14 @@ class TaperedCovariance:
             result[rows] += windowed @ (windowed.T @ vectors[rows])
         return result
 
+    def draw(self, count: int, rng: Generator) -> Array:
+        """(rows, count)."""
+        result = np.zeros((len(self.anomalies), count), self.anomalies.dtype)
+        for rows, window in self.windows:
+            mixing = rng.standard_normal((self.anomalies.shape[1], count), result.dtype)
+            result[rows] += window[:, None] * (self.anomalies[rows] @ mixing)
+        return result
+
 
 def cosine_windows(indices: Array, spacings: Sequence[float], share: float = 1.0) -> Iterator[Window]:
     """On a lattice with these spacings, for points of shape (n, axes). Their squares sum to `share`."""
