@@ -11,8 +11,10 @@ import json
 import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,7 +22,10 @@ from threadpoolctl import threadpool_limits
 import seismatch
 from benchmarks.accuracy import waterflood
 from seismatch.store.files import write_json
+from seismatch_plugins.maths.regression.constants import Constants
+from seismatch_plugins.residuals import kernel, static
 from seismatch_plugins.rock_physics import SoftSand
+from seismatch_plugins.updaters import IteratedRegression
 from support import ROOT, script
 
 SCENARIOS = ("right", "frame", "fluids", "saturation", "softening", "low_frequency")
@@ -37,6 +42,12 @@ TREATMENTS = {
     "errors × 4": NONE | {"observations.seismic.inflate": 4},
     "differences": NONE | {"observations.seismic.differences": True},
     "wells only": NONE | {"observations.seismic.withhold": "all"},
+}
+ABLATIONS = {
+    "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
+    "level not tied": (kernel, "LEVEL_SHARE", 0.0),
+    "level tied twice as much": (kernel, "LEVEL_SHARE", 3.0),
+    "no bend": (static, "_bend", lambda values: np.array(0.0)),
 }
 FIELDS = ("PORO", "PERMX")
 FLUIDS = {"mixing": "patchy", "pressure_exponent": 0.5}
@@ -104,9 +115,10 @@ def measured(out, scenario, treatment, seed):
         overrides = {
             "seed": seed,
             **({} if scenario == "right" else {"variant": scenario}),
-            **TREATMENTS[treatment],
+            **TREATMENTS.get(treatment, {}),
         }
-        with threadpool_limits(1):
+        ablation = patch.object(*ABLATIONS[treatment]) if treatment in ABLATIONS else nullcontext()
+        with threadpool_limits(1), ablation:
             if treatment == "right physics":
                 overrides["rock_physics"] = "softening_sand" if scenario == "softening" else "soft_sand"
             elif treatment == "with logs":
@@ -175,7 +187,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seeds", type=int, nargs="+", default=[302, 303, 304, 305, 306])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
-    parser.add_argument("--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS)
+    parser.add_argument("--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | ABLATIONS)
     parser.add_argument("--flow", action="store_true")
     options = parser.parse_args()
     if options.flow:

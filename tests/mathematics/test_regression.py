@@ -6,8 +6,9 @@ from seismatch.api import random_field
 from seismatch_plugins.maths.regression import conjugate_gradients
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.features import Features
-from seismatch_plugins.maths.regression.marginal import Marginal
+from seismatch_plugins.maths.regression.marginal import Marginal, Sizes
 from seismatch_plugins.maths.regression.neighbourhoods import NOWHERE, Neighbourhoods
+from seismatch_plugins.maths.regression.preconditioner import Preconditioner
 from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge, weighted_mean
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows, fitted_windows
@@ -62,7 +63,8 @@ def test_the_sensitivities_of_local_data_are_found_and_the_adjoint_is_exact():
     near = Neighbourhoods(
         [IJK, IJK], [2], places, quantities, Constants(), lambda _, p, d: np.ones((len(p), len(d)))
     )
-    probed = Probed(A[-1:], np.r_[np.full(cells, 3.0), 0][None])
+    gains = np.zeros((1, 2, near.labels.max() + 1))
+    probed = Probed(A[-1:], np.r_[np.full(cells, 3.0), 0][None], gains, near.labels)
     responses = [
         Responses.of(each, [misfit], np.ones((1, 80)), misfit, probed, Constants()) for each in near.all
     ]
@@ -110,10 +112,10 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
     data = effects @ rng.standard_normal(12) + rng.standard_normal(40)
     prior = np.array([[1, 0.6], [0.6, 1]])
     g = np.tile(-data @ effects, (members, 1))
-    marginal = Marginal(
-        effects.T @ effects, g, Features.of(np.exp, 2, 0, 1.0), np.linalg.inv(prior), np.zeros(8, int)
-    )
-    _, u, (size,) = marginal.sample(rng.standard_normal((members, 2)), rng)
+    size, features = 0.7, Features.of(np.exp, 2, 0, 1.0)
+    sizes = [Sizes.of(8, 0, size, np.zeros(1))]
+    marginal = Marginal(effects.T @ effects, g, features, np.linalg.inv(prior), sizes)
+    _, u = marginal.sample(rng.standard_normal((members, 2)), rng)
     kept = np.r_[:2, 4:12]
     precision = np.eye(10) / size**2
     precision[:2, :2] = np.linalg.inv(prior)
@@ -125,14 +127,46 @@ def test_scalars_and_weights_are_sampled_from_their_joint_gaussian_posterior():
     assert np.abs(np.cov(whitened.T) - np.eye(10)).max() < 0.25
 
 
+def sampled_weights(effects, data, sizes, members, rng):
+    g, none = np.tile(-data @ effects, (members, 1)), Features.of(np.exp, 0, 0, 1.0)
+    return Marginal(effects.T @ effects, g, none, np.zeros((0, 0)), sizes).sample(
+        np.zeros((members, 0)), rng
+    )[1]
+
+
 @pytest.mark.parametrize("true", [0.0, 0.3, 6.0])
-def test_the_size_of_each_group_of_weights_is_found(true):
-    rng, groups = np.random.default_rng(7), np.repeat([0, 1], 30)
-    effects = 3 * rng.standard_normal((300, 60))
-    data = effects @ (np.array([true, 1])[groups] * rng.standard_normal(60)) + rng.standard_normal(300)
-    g, none = np.tile(-data @ effects, (5, 1)), Features.of(np.exp, 0, 0, 1.0)
-    marginal = Marginal(effects.T @ effects, g, none, np.zeros((0, 0)), groups)
-    assert marginal.sample(np.zeros((5, 0)), rng)[2] == pytest.approx([true, 1], rel=0.3, abs=0.03)
+def test_weights_that_no_datum_sees_get_the_size_of_their_group(true):
+    rng, groups = np.random.default_rng(7), np.repeat([0, 1], 40)
+    effects = 3 * rng.standard_normal((300, 80)) * (np.arange(80) % 40 < 30)
+    data = effects @ (np.array([true, 1])[groups] * rng.standard_normal(80)) + rng.standard_normal(300)
+    weights = sampled_weights(effects, data, [Sizes.of(40, 1, 0, np.zeros(2))] * 2, 50, rng)
+    assert [weights[:, 30:40].std(), weights[:, 70:].std()] == pytest.approx([true, 1], rel=0.3, abs=0.03)
+
+
+@pytest.mark.parametrize("datum", [0.5, 3.0, 8.0])
+def test_a_weight_that_is_in_doubt_gets_the_posterior_of_its_mixture(datum):
+    sizes, x = Sizes.of(1, 0.1, 0.05, np.zeros(1)), np.linspace(-10, 20, 30_001)
+    density = stats.norm.pdf(x[:, None], 0, sizes.values) @ sizes.chances * stats.norm.pdf(x, datum)
+    weights = sampled_weights(np.ones((1, 1)), np.array([datum]), [sizes], 2000, np.random.default_rng(1))
+    below = np.cumsum(density) / density.sum()
+    assert stats.kstest(weights[:, 0], lambda values: np.interp(values, x, below)).statistic < 0.04
+
+
+def test_an_unseen_error_is_as_large_as_the_one_that_it_comes_along_with():
+    rng = np.random.default_rng(2)
+    effects = np.hstack([3 * rng.standard_normal((200, 40)), np.zeros((200, 1))])
+    data = effects @ (4 * rng.standard_normal(41)) + rng.standard_normal(200)
+    sizes = [Sizes.of(40, 1, 0, np.zeros(2)), Sizes.of(1, 0, 0, np.array([1.5, 0]))]
+    weights = sampled_weights(effects, data, sizes, 400, rng)
+    assert weights[:, -1].std() == pytest.approx(1.5 * weights[:, :-1].std(), rel=0.15)
+
+
+def test_the_preconditioner_inverts_a_covariance_in_which_each_tile_follows_the_last():
+    rng, tiles = np.random.default_rng(3), {(n, 0, 0): np.arange(3 * n, 3 * n + 3) for n in range(6)}
+    P = np.cumsum(rng.standard_normal((6, 3, 18)) * np.kron(np.eye(6), np.ones(3))[:, None], axis=0)
+    P = np.pad(P.reshape(18, 18), ((0, 0), (0, 12)))
+    inverse = Preconditioner(tiles, P, np.zeros((18, 1)), np.zeros((18, 1)), 1)
+    np.testing.assert_allclose(inverse(P @ P.T), np.eye(18), atol=1e-6)
 
 
 def test_a_bounded_scalar_gets_its_truncated_posterior():
@@ -144,7 +178,7 @@ def test_a_bounded_scalar_gets_its_truncated_posterior():
         np.tile(effect * (0.5 - 0.98) / 0.05, (300, 1)),
         features,
         np.eye(1),
-        np.zeros(0, int),
+        [],
     )
     values = stats.norm.cdf(marginal.sample(rng.standard_normal((300, 1)), rng)[0][:, 0])
     assert stats.kstest(values, stats.truncnorm(-0.98 / 0.05, 0.02 / 0.05, 0.98, 0.05).cdf).statistic < 0.07

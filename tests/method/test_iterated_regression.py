@@ -98,11 +98,11 @@ def test_the_smallest_ensembles_run_to_the_end(tmp_path, members):
 
 def test_the_size_of_the_model_error_follows_the_physics(tmp_path):
     def size(name, **rock):
-        settings = {"seed": 201, "ensemble_size": 50, "updater.max_iterations": 2, **rock}
+        settings = {"seed": 201, "ensemble_size": 50, "updater.max_iterations": 3, **rock}
         study = seismatch.run(ROOT / "cases/five_spot", tmp_path / name, overrides=settings, report=False)
-        return study.updater_state()["error size"].max()
+        return np.std(np.diff(study.survey_data("seismic").correction[[0, -1]], axis=0))
 
-    assert size("right") < 0.3 < size("wrong", variant="fluids")
+    assert size("right") < 0.25 * size("wrong", variant="fluids")
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter1d
 
 import seismatch
 from seismatch.store.files import read_arrays
 from seismatch.testing.toys import LinearRock, SweepSurveys, survey_case
 from seismatch_plugins.maths.calibration import error_draws, probability_wrong
-from seismatch_plugins.maths.kernel_layout import anchored_weights, main_effects
+from seismatch_plugins.maths.kernel_layout import anchored_root, main_effects
 from seismatch_plugins.maths.kernels import kernel_sum
-from seismatch_plugins.maths.lateral_error import lateral_weights
 from support import ROOT
 from toy_cases import seismic_case
 
@@ -28,33 +26,33 @@ def test_calibration_acts_only_on_what_the_prior_cannot_explain():
     assert wrong[2] > 0.99
 
 
-@pytest.mark.parametrize("size", [0, 2])
-def test_an_error_that_varies_from_place_to_place_is_found_and_covered(size):
-    rng, x, centres = np.random.default_rng(1), np.linspace(0, 10, 400)[:, None], np.arange(11.0)[:, None]
-    kernels, misses, covered, corrected = np.exp(-((x - centres.T) ** 2) / 2), [], [], []
-    for _ in range(20):
-        geology = gaussian_filter1d(rng.standard_normal((101, len(x))), 4, mode="wrap")
-        geology /= geology.std()
-        error = size * np.sin(x[:, 0] / 1.5 + rng.uniform(0, 7))
-        weights = lateral_weights(
-            kernels, abs(centres - centres.T), geology[0] + error - geology[1:], 0.1, 0, rng
-        )
-        drawn = np.zeros((100, len(x))) if weights is None else weights @ kernels.T
-        low, high = np.percentile(drawn, (10, 90), axis=0)
-        misses.append(drawn.mean(axis=0) - error)
-        covered.append((low <= error) & (error <= high))
-        corrected.append(drawn.any(axis=1))
-    assert np.sqrt(np.mean(np.square(misses))) < (0.25 * size or 0.05)
-    assert 0.7 < np.mean(covered) < 0.9 if size else np.mean(corrected) < 0.1
+class OtherRock(LinearRock):
+    tilt: float = 0.0
+    response: float = 0.0
+
+    def elastic(self, states):
+        across = (states["x"] - np.mean(states["x"])) / np.std(states["x"])
+        error = self.tilt * across + self.response * (states["water_saturation"] - 0.2)
+        return {"impedance": super().elastic(states)["impedance"] + error}
+
+
+@pytest.mark.parametrize("tilt", [0, 1e6])
+def test_an_error_that_varies_from_place_to_place_is_found(tmp_path, tilt):
+    case = survey_case() | {"rock_physics": LinearRock(), "ensemble_size": 60}
+    case["twin"] |= {"rock_physics": OtherRock(tilt=tilt)}
+    study = seismatch.run(case, tmp_path, updater={"max_iterations": 4}, report=False)
+    x = study.grid.centres[:, 0]
+    miss = study.survey_data("seismic").correction[0] - tilt * (x - x.mean()) / x.std()
+    assert np.sqrt(np.mean(miss**2)) < (0.25 * tilt or 2e4)
+    assert study.summary["truth"]["PORO"]["coverage"] > 0.65
 
 
 def test_anchored_kernels_leave_the_mean_of_each_rock_alone_and_are_free_in_what_changes():
     rng = np.random.default_rng(0)
     points, centres, precisions = rng.normal(size=(400, 2)), rng.normal(size=(16, 2)), np.full((16, 2), 0.2)
     anchors = main_effects(points, np.array([False, True]), centres, precisions)
-    weights = anchored_weights(
-        rng.standard_normal((50, 17)), np.ones(17), centres, precisions, anchors, 0.01, points
-    )
+    root = anchored_root(np.ones(17), centres, precisions, anchors, 0.01, points)
+    weights = rng.standard_normal((50, root.shape[1])) @ root.T
     pairs = np.stack(np.meshgrid(points[:40, 0], points[:, 1], indexing="ij"), axis=-1).reshape(-1, 2)
     sums = np.reshape([w[0] + kernel_sum(pairs, centres, precisions, w[1:]) for w in weights], (50, 40, -1))
     assert np.std(sums.mean(axis=2)) < 0.05
@@ -69,7 +67,7 @@ def test_the_kernels_are_estimated_with_the_geology_and_the_static_error_is_held
     study = seismatch.run(seismic_case(), tmp_path, overrides=overrides, report=False)
     prior, posterior = (read_arrays(study.folder.ensemble(iteration))[0] for iteration in (0, 1))
     for name in (name for name in prior if name.startswith("group/(residual)")):
-        assert np.array_equal(prior[name], posterior[name]) == name.endswith(("static", "level", "places"))
+        assert np.array_equal(prior[name], posterior[name]) == name.endswith(("contrast", "level", "places"))
     assert "group/(residual) impedance/weights" in prior
     assert ("group/(residual) impedance/scales" in prior) == (form == "published")
     assert study.summary["simulations"] == 60 + (updater == "rlm_mac")
@@ -87,17 +85,15 @@ def test_the_study_says_how_likely_the_physics_is_to_be_wrong(tmp_path):
     assert "probably wrong for the static signal in seismic" in (tmp_path / "wrong/report.html").read_text()
 
 
-def test_logs_bound_the_level_where_the_prior_would_have_moved_it(tmp_path):
-    def correction(name, **known):
-        case = survey_case() | {"rock_physics": LinearRock(**known), "updater": {"max_iterations": 1}}
-        case["twin"] |= {"rock_physics": LinearRock(level=8e6)}
-        return seismatch.run(case, tmp_path / name, report=False).survey_data("seismic").correction[0].mean()
+def test_logs_bound_the_level_of_physics_that_errs_in_its_response_to_change(tmp_path):
+    def doubt_of_the_level(name, **known):
+        case = survey_case() | {"rock_physics": LinearRock(**known), "updater": {"max_iterations": 2}}
+        case["twin"] |= {"rock_physics": OtherRock(response=6e5)}
+        study = seismatch.run(case, tmp_path / name, report=False)
+        return np.sqrt(study.survey_data("seismic").correction_variance[0].mean())
 
-    assert correction("guessed") < -7e5
-    assert (
-        abs(correction("known", known_errors={"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}))
-        < 2e5
-    )
+    logs = {"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}
+    assert doubt_of_the_level("known", known_errors=logs) < 0.5 * doubt_of_the_level("guessed")
 
 
 def test_in_the_cellwise_case_the_correction_lowers_the_error_by_30_percent(tmp_path):
@@ -141,13 +137,3 @@ def test_data_that_say_nothing_do_not_make_the_physics_probably_wrong(tmp_path):
     }
     study = seismatch.run(case, tmp_path, report=False)
     assert study.summary["iterations"][-1]["wrong_physics"]["seismic"]["change"] < 0.7
-
-
-def test_a_member_with_a_lateral_error_does_not_correct_the_level_twice(tmp_path):
-    case = survey_case() | {"rock_physics": LinearRock(level=1.3e7), "updater": {"max_iterations": 1}}
-    study = seismatch.run(case | {"residual": {"use": "kernel", "doubt": 0.6}}, tmp_path, report=False)
-    prior = read_arrays(study.folder.ensemble(0))[0]
-    assert 0.1 < prior["group/(residual) impedance/places"].any(axis=1).mean() < 0.9
-    # The members' levels then agree, and their spread is that of the rock about its mean.
-    data = study.survey_data("seismic", 0)
-    assert np.sqrt(data.variance[0].mean()) < 1.2e7 * 0.03

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xtgeo
 
 import seismatch
 import toy_cases as toys
@@ -10,10 +11,11 @@ from synthetic_traces import SHALE
 
 DIFFERENCES = [{"date": str(date), "base": str(toys.DATES[0])} for date in toys.DATES[1:]]
 ES_MDA = {"use": "es_mda", "steps": 4}
+STACK = {"use": "amplitude", "angles": [15], "frequency": 30, "above": SHALE}
 AMPLITUDE = {
     "use": "seismic",
     "attribute": "amplitude",
-    "seismic_model": {"use": "amplitude", "angles": [15], "frequency": 30, "above": SHALE},
+    "seismic_model": STACK | {"stretch_error": 0, "delay_error": 0},
     "time_unit": "ms",
     "window": {"top": {"layer": 1, "shift": -10}, "base": {"layer": 1, "shift": -2}, "statistic": "mean"},
     "error": 0.001,
@@ -111,6 +113,31 @@ def test_the_residual_corrects_cells_through_amplitudes_and_withheld_surveys_sco
     scores = [study.summary["iterations"][-1]["withheld"]["seismic"] for study in (learned, plain)]
     assert learned.correction_curves().keys() == {"vp", "vs", "density"}
     assert scores[0] < 0.5 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
+
+
+def test_a_wavelet_of_another_frequency_and_timing_is_estimated(tmp_path):
+    def case(frequency, shift, **changes):
+        rows = np.column_stack([ThickSweep().describe().grid.centres[:, :2], np.full(144, 1700 + shift)])
+        np.savetxt(tmp_path / "top.csv", rows, "%g", ",", header="x,y,value", comments="")
+        data = AMPLITUDE | {"tie": {"horizon": str(tmp_path / "top.csv")}, "scale": 1} | changes
+        data["seismic_model"] = STACK | {"frequency": frequency}
+        data["window"] = {"top": {"shift": -16 - shift}, "base": {"shift": 32 - shift}, "step": 4}
+        return case_of(data, residual="none", updater={"max_iterations": 4})
+
+    true = seismatch.run(case(25, 2) | {"ensemble_size": 2}, tmp_path / "true", report=False)
+    data, centres = true.survey_data("seismic"), true.grid.centres
+    surveys, origin = [], {"xori": centres[0, 0], "yori": centres[0, 1], "zori": 1684}
+    for number, (survey, values) in enumerate(zip(DIFFERENCES, data.observed, strict=True)):
+        traces = np.pad(values.reshape(-1, 12, 12).T, ((0, 0), (0, 0), (0, 2)), "edge").astype(np.float32)
+        cube = xtgeo.Cube(*traces.shape, 50, 50, 4, **origin, values=traces)
+        cube.to_file(path := tmp_path / f"{number}.segy")
+        surveys.append(survey | {"file": str(path)})
+    stated = case(30, 0, surveys=surveys, sign="monitor_minus_base", polarity="increase_is_peak")
+    study = seismatch.run(stated | {"twin": None}, tmp_path / "study")
+    errors = study.seismic_model_errors("seismic")
+    assert errors["ln of the stretch"].mean() == pytest.approx(np.log(30 / 25), abs=0.02)
+    assert errors["delay in ms"].mean() == pytest.approx(2, abs=0.3)
+    assert "delay in ms from" in (study.path / "report.html").read_text()
 
 
 def test_the_samples_of_a_cube_take_correlated_errors(tmp_path):

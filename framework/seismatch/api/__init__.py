@@ -17,7 +17,7 @@ from seismatch.api.observations import ObservationReader, SeismicData, SeriesDat
 from seismatch.api.parameters import Covariance, DerivedParameter, Parameter, Prior
 from seismatch.api.random_fields import StationaryField, random_field, variogram_correlation
 from seismatch.api.reduction import ObservedSurvey, Reduced, Reduction
-from seismatch.api.residual import Baseline, Evidence, Residual
+from seismatch.api.residual import Baseline, Evidence, Residual, ScalablePrior
 from seismatch.api.rock_physics import KnownError, LoggedRock, RockPhysics
 from seismatch.api.seismic_model import (
     PredictedQuantity,
@@ -88,6 +88,7 @@ __all__ = [
     "Result",
     "RockPhysics",
     "Run",
+    "ScalablePrior",
     "SeismicData",
     "SeismicModel",
     "Series",

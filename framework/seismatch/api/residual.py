@@ -1,8 +1,8 @@
 """Residuals: a learned correction to the cell attributes that the rock physics predicts."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from numpy.random import Generator
@@ -23,6 +23,21 @@ class Baseline:
     """From (times, cells, ...) to (points, ...)."""
 
 
+@dataclass(frozen=True, eq=False)
+class ScalablePrior:
+    """θ = s · root ξ, with ξ standard normal and a size s that the data decide."""
+
+    root: Array
+    """(size, rank). It sets the first guess, s = 1. The first values of θ must lie in its span."""
+    doubt: float = 1.0
+    """The prior probability that s is more than `least`."""
+    least: float = 0.0
+    """The size that the error is known to have."""
+    along_with: Mapping[str, float] = field(default_factory=dict)
+    """Other groups whose errors seldom come alone. Each adds its own size times this factor to `least`,
+    in squares."""
+
+
 class Evidence(Protocol):
     """The prior ensemble and the assimilated surveys of one attribute, all in SI units."""
 
@@ -36,12 +51,15 @@ class Evidence(Protocol):
     """One standard deviation for each of those values."""
     baseline: Baseline
     """What the surveys say of the static signal, apart from any change."""
+    is_seen_indirectly: bool
+    """Whether some survey sees the attribute through a seismic model, or at an unknown scale."""
     known_error: KnownError | None
     """How far the rock physics misses this attribute in well logs, if it has been calibrated."""
 
     def inputs(self, member: int) -> Arrays:
         """Each of shape (times, cells): the member's states, the cells' `x`, `y` and `depth`, the uncorrected
-        attribute as `predicted`, and `observed`, the data on the cells, if the residual reads it."""
+        attribute as `predicted`, its value at the first time as `initial`, and `observed`, the data on the
+        cells, if the residual reads it."""
 
     def observe(self, cell_values: Array) -> list[Array]:
         """The linear observation operator: from (times, cells, ...) to (points, ...) per block."""
@@ -54,11 +72,14 @@ class Residual(Component):
     """Learns what the forward model gets wrong, as a term added to a cell attribute."""
 
     held: ClassVar[frozenset[str]] = frozenset()
-    """The groups of θ that keep their first values, and that no updater moves."""
-    scalable: ClassVar[frozenset[str]] = frozenset()
-    """The groups of θ whose first spread is only a guess. An updater may widen or narrow each
-    by a factor, to fit the data. The correction must be linear in them. Those that are also `held` keep
-    their pattern, and only narrow along with the others."""
+    """The groups of θ that keep their first values, unless they have a prior in `scalable`."""
+
+    def scalable(self, fixed: Arrays) -> Mapping[str, ScalablePrior]:
+        """The priors of those groups of θ in which the correction is linear, and whose size is only a guess.
+
+        An updater may learn such a group from its prior, even if it is `held`. Others go by its first values.
+        """
+        return {}
 
     def check(self, inputs: frozenset[str]) -> None:
         """Raise InputError if it needs an input that is not among these."""

@@ -61,6 +61,14 @@ class SeismicModel(Component):
         """The model that a data set uses: itself, or a copy with the settings that follow from it."""
         return self
 
+    def uncertainties(self) -> Mapping[str, float]:
+        """The standard deviations of those of its own errors that the study should estimate, by name."""
+        return {}
+
+    def varied(self, errors: Mapping[str, float]) -> Self:
+        """The model with these values of its `uncertainties`. With all at 0, it predicts as it does now."""
+        return self
+
     def check(self, grid: Grid, absolute: bool) -> None:
         """Raise InputError for what it cannot predict. `absolute` says whether some survey has no base."""
 

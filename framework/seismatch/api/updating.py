@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Protocol
 from seismatch.api.component import Array, Arrays, Component
 from seismatch.api.ensemble import Ensemble
 from seismatch.api.localization import Taper
+from seismatch.api.residual import ScalablePrior
 from seismatch.api.simulation import Member
 
 State = Mapping[str, Any]
@@ -81,20 +82,21 @@ class Problem(Protocol):
         """
 
     @property
-    def scalable(self) -> frozenset[str]:
-        """Those groups of θ whose prior spread is a guess, and may be estimated from the data."""
+    def scalable(self) -> Mapping[str, ScalablePrior]:
+        """The priors of those groups of θ whose size may be estimated from the data.
+
+        An updater that does so may move such a group although it is `held`.
+        """
 
     def ensemble(self, iteration: int) -> Ensemble:
         """An ensemble that was accepted earlier, read from the study's folder. 0 is the prior."""
 
-    def predict(self, members: Sequence[Member], parameters: Arrays, narrowing: float = 1.0) -> Ensemble:
+    def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
         """Evaluate these members, or `["mean"]`. Those that fail are left out of the answer.
 
         It simulates only inputs that have not been simulated before. A member that fails is first tried
         nearer to its last accepted parameters, and all are if most fail. So go on from the parameters of
         the answer, which are those that were run.
-
-        The groups that are both `held` and `scalable` get their first values times `narrowing`.
         """
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:

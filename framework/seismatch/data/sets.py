@@ -1,6 +1,6 @@
 """The observed data of a study, in a fixed order, with what is withheld marked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -126,16 +126,28 @@ class SeismicSet:
         own = survey.base is not None and self.data.change_operator is not None
         return self.data.change_operator if own else self.data.operator
 
-    def predict(self, times: Array, attributes: Arrays, gain: float | None = 1.0) -> list[Array]:
+    @property
+    def uncertainties(self) -> Mapping[str, float]:
+        return self.data.model.uncertainties() if self.data.model else {}
+
+    def predict(
+        self,
+        times: Array,
+        attributes: Arrays,
+        gain: float | None = 1.0,
+        errors: Mapping[str, float] | None = None,
+    ) -> list[Array]:
         """Each survey in the data's own unit, from attributes of shape (times, cells) in SI units.
 
         `gain` is a member's estimate of an unknown scale. None stands for 1, and leaves out what the data's
-        noise adds to an RMS or an extreme.
+        noise adds to an RMS or an extreme. `errors` are its values of the seismic model's `uncertainties`.
         """
         data, model = self.data, self.data.model
         factor = data.polarity / data.scale * (1.0 if gain is None else gain)
         if model is None:
             return [factor * self.at_points(s, times, attributes[data.attribute]) for s in data.surveys]
+        if errors:
+            model = model.varied(errors)
         rocks = self._rocks(times, attributes)
         if not isinstance(model, TraceModel):
             pairs = ((rocks[s.time], None if s.base is None else rocks[s.base]) for s in data.surveys)

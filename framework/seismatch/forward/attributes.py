@@ -10,7 +10,7 @@ from seismatch.api import Array, Grid, Result, RockPhysics, SimulationError
 def cell_tables(
     result: Result, grid: Grid, times: int, rock_physics: RockPhysics, attributes: Collection[str]
 ) -> dict[str, dict[str, Array]]:
-    """For each attribute, the states and the attribute as `predicted`, all of shape (times, cells)."""
+    """For each attribute, a residual's inputs, all of shape (times, cells)."""
     states = {
         **dict(zip(("x", "y", "depth"), grid.centres.T, strict=True)),
         **_with_lost_cells_filled(result, grid),
@@ -26,7 +26,8 @@ def cell_tables(
             raise SimulationError(f"neither the rock physics nor the output gives {attribute}")
         if not np.isfinite(predicted).all():
             raise SimulationError(f"the rock physics gives NaN or infinity for {attribute}")
-        table = {**states, "predicted": np.asarray(predicted, float)}
+        predicted = np.broadcast_to(np.asarray(predicted, float), shape)
+        table = {**states, "predicted": predicted, "initial": predicted[0]}
         tables[attribute] = {name: np.broadcast_to(values, shape) for name, values in table.items()}
     return tables
 

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Grid, Locations, Residual, Result, RockPhysics, SimulationError
+from seismatch.api import (
+    Array,
+    Arrays,
+    Grid,
+    Locations,
+    Residual,
+    Result,
+    RockPhysics,
+    ScalablePrior,
+    SimulationError,
+)
 from seismatch.data.randomness import stream
 from seismatch.data.sets import SeriesSet
 from seismatch.data.surveys import ReducedSurveys
@@ -82,10 +92,10 @@ class ForwardChain:
             corrected[name] = physical[name] + correction
         for each in self.surveys:
             with self.blaming("observations", each.name, "seismic_model"):
-                gain = _gain(each, member)
-                predicted = each.source.predict(self.times, corrected, gain)
+                own = _gain(each, member), _seismic_model_errors(each, member)
+                predicted = each.source.predict(self.times, corrected, *own)
                 if any(map(self.setup.corrects, each.source.attributes)):
-                    pairs = zip(predicted, each.source.predict(self.times, physical, gain), strict=True)
+                    pairs = zip(predicted, each.source.predict(self.times, physical, *own), strict=True)
                     prediction.corrections[each.name] = [(a - b).astype(np.float32) for a, b in pairs]
             with self.blaming("reduction"):
                 misfit += each.misfit(predicted)
@@ -96,6 +106,18 @@ class ForwardChain:
         if not (np.abs(row) < LARGEST_MISFIT).all():
             raise SimulationError("a response is NaN, or absurdly far from its datum")
         return prediction, row
+
+    def scalable(self) -> dict[str, ScalablePrior]:
+        """By the groups' keys."""
+        found = {}
+        for attribute, fixed in self.setup.fixed.items():
+            keys = {group.name: group.key for group in self.setup.groups if group.attribute == attribute}
+            with self.blaming("residual"):
+                for name, prior in self.residual.scalable(fixed).items():
+                    found[keys[name]] = replace(
+                        prior, along_with={keys[n]: f for n, f in prior.along_with.items()}
+                    )
+        return found
 
     def columns(self) -> MisfitColumns:
         locations, quantities, sizes = [], list[Array](), []
@@ -124,7 +146,9 @@ class ForwardChain:
         with self.blaming("residual"):
             correction = np.reshape(self.residual.correction(fixed, theta, inputs), table["predicted"].shape)
         columns = {**inputs, "correction": correction.ravel()}
-        return correction, {name: values[self._sampled] for name, values in columns.items()}
+        return correction, {
+            name: values[self._sampled] for name, values in columns.items() if name != "initial"
+        }
 
     @cached_property
     def _sampled(self) -> Array:
@@ -157,6 +181,13 @@ class ForwardChain:
 def linear_surveys(surveys: Sequence[ReducedSurveys], attribute: str) -> list[ReducedSurveys]:
     """Those that observe the attribute itself, through no seismic model and at a known scale."""
     return [each for each in surveys if each.source.is_direct and attribute in each.source.attributes]
+
+
+def _seismic_model_errors(surveys: ReducedSurveys, member: Arrays) -> dict[str, float]:
+    keys = {
+        name: ThetaGroup.seismic_model_of(surveys.name, name).key for name in surveys.source.uncertainties
+    }
+    return {name: float(member[key][0]) for name, key in keys.items() if key in member}
 
 
 def _gain(surveys: ReducedSurveys, member: Arrays) -> float:

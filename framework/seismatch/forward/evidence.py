@@ -34,6 +34,10 @@ class PriorEvidence:
         self.observed: Sequence[Array] = [b.block.of(each.observed) * scale for each, b, scale in blocks]
         self.errors: Sequence[Array] = [block.noise * scale for _, block, scale in blocks]
         self.known_error, self.baseline = physics.known_error(attribute), _baseline(self._sets, self._times)
+        self.is_seen_indirectly = any(
+            each.blocks and not each.source.is_direct and attribute in each.source.attributes
+            for each in chain.surveys
+        )
 
     def inputs(self, member: int) -> Arrays:
         return self._tables(member)[self._attribute]
@@ -78,11 +82,17 @@ def set_up_residual(
         # In the order that stored arrays have, since sums round by their order and a resume must match.
         fixed[attribute] = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         for name, values in groups.items():
-            group = ThetaGroup(attribute, name, name in chain.residual.held, name in chain.residual.scalable)
+            group = ThetaGroup(attribute, name, name in chain.residual.held)
             theta[group] = np.asarray(values, float, order="C")
 
     def attributes(member: int) -> Arrays:
         return {name: table["predicted"] for name, table in tables(member).items()}
 
     theta |= set_up_scales(chain.surveys, chain.times, members, attributes, seed)
+    for each in chain.surveys:
+        for name, size in each.source.uncertainties.items():
+            noise = np.array([stream(seed, name, each.name, member).standard_normal(1) for member in members])
+            theta[ThetaGroup.seismic_model_of(each.name, name, not each.blocks)] = size * (
+                noise - noise.mean()
+            )
     return ResidualSetup(fixed, tuple(theta)), {group.key: values for group, values in theta.items()}

@@ -4,26 +4,33 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from seismatch.api import Array, Arrays
-from seismatch.store.study import SCALE
+from seismatch.store.study import SCALE, SEISMIC_MODEL
 
 
 @dataclass(frozen=True)
 class ThetaGroup:
     attribute: str
-    """The cell attribute that it corrects. It is empty for a data set's unknown scale."""
+    """The cell attribute that it corrects. It is empty for a data set's own unknowns."""
     name: str
     """The residual's own name for it, or the data set's."""
     held: bool
-    scalable: bool = False
+    uncertainty: str = ""
+    """Its name, if it is one of those of the data set's seismic model."""
 
     @classmethod
     def scale_of(cls, data_set: str, held: bool = False) -> "ThetaGroup":
         """The logarithm of a data set's unknown scale."""
         return cls("", data_set, held)
 
+    @classmethod
+    def seismic_model_of(cls, data_set: str, uncertainty: str, held: bool = False) -> "ThetaGroup":
+        return cls("", data_set, held, uncertainty)
+
     @property
     def key(self) -> str:
         """Its name among an ensemble's groups."""
+        if self.uncertainty:
+            return f"{SEISMIC_MODEL}{self.name}/{self.uncertainty}"
         return f"(residual) {self.attribute}/{self.name}" if self.attribute else SCALE + self.name
 
 

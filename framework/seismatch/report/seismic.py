@@ -135,6 +135,12 @@ def scale_note(prior: Array | None, last: Array | None) -> str:
     return f"{estimate}. In the prior that range was {before[0]} to {before[2]}."
 
 
+def seismic_model_note(errors: Mapping[str, Array]) -> str:
+    ranges = {name: map(number, np.percentile(values, (10, 90))) for name, values in errors.items()}
+    found = [f"{name} from {low} to {high}" for name, (low, high) in ranges.items()]
+    return f"P10 to P90 of its seismic model's errors: {', '.join(found)}." if found else ""
+
+
 def attribute_charts(
     data: SurveyData, curves: Mapping[str, Mapping[str, Mapping[str, Array]]], field_units: bool
 ) -> Iterator[Chart]:

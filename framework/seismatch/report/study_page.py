@@ -110,6 +110,7 @@ def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, A
         "section": section,
         "section_match": list(seismic.match_rows(data, section)) if section else [],
         "scale": seismic.scale_note(*(study.scale(name, at) for at in (0, max(stages.values())))),
+        "model_errors": seismic.seismic_model_note(study.seismic_model_errors(name, max(stages.values()))),
         "kept": list(seismic.kept_rows(data, atlas)),
         "correction": list(seismic.correction_rows(data, atlas)),
         "wrong": {PARTS[part]: chance for part, chance in wrong.get(name, {}).items()},

@@ -24,7 +24,7 @@ SCALARS = "(scalars)"
 """The name of the group that holds all scalars."""
 HELD = "(held scalars)"
 """That of the group of scalars that stay with their member. Their indicators follow them."""
-SCALE = "(scale) "
+SCALE, SEISMIC_MODEL = "(scale) ", "(seismic model) "
 """With a data set's name, that of the group that holds the logarithm of its unknown scale."""
 PREDICTED = ("mean", "variance", "correction", "correction_variance")
 
@@ -205,6 +205,15 @@ class Study:
         if (group := f"group/{SCALE}{name}") not in self.record(iteration)["arrays"]:
             return None
         return np.exp(self._arrays(iteration, group)[group][:, 0])
+
+    def seismic_model_errors(self, name: str, iteration: int = -1) -> dict[str, Array]:
+        """Each member's estimate of what is uncertain in a data set's seismic model, such as its wavelet."""
+        self._entry("surveys", name)
+        start = f"group/{SEISMIC_MODEL}{name}/"
+        groups = [each for each in self.record(iteration)["arrays"] if each.startswith(start)]
+        return {
+            group.removeprefix(start): own[:, 0] for group, own in self._arrays(iteration, *groups).items()
+        }
 
     def data_set(self, name: str, iteration: int = -1) -> WellData | SurveyData:
         return (self.survey_data if name in self.survey_names else self.well_data)(name, iteration)

@@ -213,7 +213,7 @@ class Loop:
             columns.quantities,
             theta,
             held | (prior.parameters.keys() & {HELD}),
-            frozenset(g.key for g in groups if g.scalable),
+            evaluator.chain.scalable(),
         )
         return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
 

@@ -208,7 +208,7 @@ def _check_seismic(plan: Plan, faults: Faults) -> int:
     with faults.at("residual"):
         residual = case.component("residual")
         if states is not None:
-            residual.check(frozenset({*states, "depth", "predicted", "observed"}))
+            residual.check(frozenset({*states, "x", "y", "depth", "predicted", "initial", "observed"}))
         if residual.needs_direct_surveys():
             check_direct_surveys(plan.data.seismic)
         if residual.reads_observed() and any(any(each.withheld) for each in plan.data.seismic):

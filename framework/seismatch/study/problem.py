@@ -1,11 +1,11 @@
 """The study as an updater sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, GaussianPrior, Member, Taper
+from seismatch.api import Array, Arrays, Ensemble, GaussianPrior, Member, ScalablePrior, Taper
 from seismatch.api.upgrades import LOCALIZED, Removed
 from seismatch.data.randomness import stream
 from seismatch.forward.parameters import member_rows
@@ -23,7 +23,7 @@ class StudyProblem:
     quantities: Array
     theta: frozenset[str]
     held: frozenset[str]
-    scalable: frozenset[str]
+    scalable: Mapping[str, ScalablePrior]
     _stored: Callable[[int], Ensemble]
     _evaluator: Evaluator
     _seed: int
@@ -32,13 +32,12 @@ class StudyProblem:
     def ensemble(self, iteration: int) -> Ensemble:
         return self.prior if iteration == 0 else self._stored(iteration)
 
-    def predict(self, members: Sequence[Member], parameters: Arrays, narrowing: float = 1.0) -> Ensemble:
+    def predict(self, members: Sequence[Member], parameters: Arrays) -> Ensemble:
         parameters = dict(parameters)
         if self.held and set(members) <= set(self.prior.members):
             rows = [self.prior.members.index(member) for member in members]
             parameters |= {
-                name: self.prior.parameters[name][rows] * (narrowing if name in self.scalable else 1)
-                for name in self.held
+                name: self.prior.parameters[name][rows] for name in self.held - self.scalable.keys()
             }
         return self._evaluator.predict(members, parameters)
 

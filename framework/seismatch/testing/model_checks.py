@@ -132,6 +132,19 @@ def check_seismic_model(seismic_model: SeismicModel, grid: Grid | None = None) -
         require(not same(absolute, predicted(base, None)), "the prediction must depend on its attributes")
     again = predicted(monitor, base), predicted(monitor, None)
     require(same((change, absolute), again), "the same attributes must give the same prediction")
+    _check_uncertainties(seismic_model, grid, monitor, base if change is not None else None)
+
+
+def _check_uncertainties(model: SeismicModel, grid: Grid, monitor: Arrays, base: Arrays | None) -> None:
+    sizes, stated = model.uncertainties(), model.predict(grid, monitor, base)
+    zeros = dict.fromkeys(sizes, 0.0)
+    for name, size in sizes.items():
+        require(size > 0, f"the standard deviation of its uncertainty {name} must be above 0")
+        varied = model.varied(zeros | {name: size}).predict(grid, monitor, base)
+        require(not same(varied, stated), f"its uncertainty {name} must change the prediction of `varied`")
+    require(same(model.predict(grid, monitor, base), stated), "`varied` must not change the model itself")
+    nominal = model.varied(zeros).predict(grid, monitor, base)
+    require(np.allclose(nominal, stated, atol=0), "with errors of 0, `varied` must predict as the model does")
 
 
 def _ragged_grid() -> Grid:

@@ -14,6 +14,7 @@ from seismatch_plugins.maths.tiles import serial_blas, spans
 
 Array = NDArray[Any]
 ROUNDS = 10
+NEGLIGIBLE = 1e-4  # Of the variance.
 
 
 def nearest(points: Array, centres: Array, count: int = 1) -> Array:
@@ -62,19 +63,13 @@ def main_effects(points: Array, averaged: Array, centres: Array, precisions: Arr
     return along(~averaged) * along(averaged).mean(axis=0)
 
 
-def anchored_weights(
-    noise: Array,
-    scales: Array,
-    centres: Array,
-    precisions: Array,
-    anchors: Array,
-    slack: float,
-    points: Array,
+def anchored_root(
+    scales: Array, centres: Array, precisions: Array, anchors: Array, slack: float, points: Array
 ) -> Array:
-    """Draws of a constant and the kernels' weights, given that their sum is within `slack` of 0 at `anchors`.
+    """For a constant and the kernels' weights, given that their sum is within `slack` of 0 at `anchors`.
 
     `anchors` holds the kernels' values there, (anchors, kernels). Unanchored, the weights are independent
-    with these `scales`. The sums have a mean square of 1 over `points`.
+    with these `scales`. The result is their `principal_root` over `points`.
     """
 
     def products(kernels: Array) -> Array:
@@ -83,7 +78,16 @@ def anchored_weights(
 
     with serial_blas():
         lower = np.linalg.cholesky(np.diag(scales**-2.0) + products(anchors) / len(anchors) / slack**2)
-        weights = np.linalg.solve(lower.T, (noise - noise.mean(axis=0)).T).T
         tiles = (kernel_matrix(points[rows], centres, precisions) for rows in spans(len(points), 1024))
-        gram = sum(map(products, tiles)) / len(points)
-        return weights / np.sqrt(np.mean(np.sum(weights @ gram * weights, axis=1)))
+        return principal_root(
+            np.linalg.inv(lower.T), np.sum(list(map(products, tiles)), axis=0) / len(points)
+        )
+
+
+def principal_root(root: Array, gram: Array) -> Array:
+    """A root of the same covariance of weights, scaled so that the kernels' sum has a mean square of 1.
+
+    `gram` holds the kernels' mean products. The columns' sums are orthogonal, and none is negligible.
+    """
+    squares, axes = np.linalg.eigh(root.T @ gram @ root)
+    return root @ axes[:, squares > NEGLIGIBLE * squares.sum()] / np.sqrt(squares.sum())

@@ -26,6 +26,13 @@ class Pulse:
     reach: float
     """It is taken to be 0 farther than this from the arrival."""
 
+    def distorted(self, stretch: float, delay: float) -> "Pulse":
+        return Pulse(
+            lambda times: self.at((times - delay) / stretch),
+            self.frequency / stretch,
+            self.reach * stretch + abs(delay),
+        )
+
 
 def zoeppritz(upper: Array, lower: Array, angle: float) -> Array:
     """The P-P reflection coefficient of a plane wave (Aki and Richards 2002, Quantitative Seismology, 5.40).

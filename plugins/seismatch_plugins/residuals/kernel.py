@@ -8,17 +8,19 @@ the response to pressure and fluids is wrong, which the data can tell. The publi
 with no anchor, and it also learns the widths p.
 """
 
+from dataclasses import replace
 from itertools import compress
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from seismatch.api import Array, Arrays, Evidence, InputError, Residual
+from seismatch.api import Array, Arrays, Evidence, InputError, Residual, ScalablePrior
 from seismatch_plugins.maths import kernel_layout
 from seismatch_plugins.maths.kernels import kernel_sum
 from seismatch_plugins.residuals.prior_sample import PriorSample
 from seismatch_plugins.residuals.published import published_prior
+from seismatch_plugins.residuals.scalable import as_fixed, draws_of, stored_priors
 from seismatch_plugins.residuals.static import static_correction, static_prior
 
 ROCK_INPUTS = ("porosity", "net_to_gross", "pressure", "water_saturation", "gas_saturation")
@@ -26,14 +28,14 @@ SAMPLED_CELLS = 2000
 NARROW = 8  # Kernels along each input that changes with time.
 CHANGING_WIDTH, STATIC_WIDTH = 1.5, 3.0  # Of the wide kernels, in standard deviations.
 CONSTANT_WEIGHT, SLACK = 10.0, 0.01  # Relative to a kernel's weight.
-LEVEL_SHARE = 1.5  # The doubt about a level that looks right, over the error in the response to change.
+LEVEL_SHARE = 1.5  # The error of a level that looks right, over the error in the response to change.
 MOST_ANCHORED = 2000
 
 
 class Kernel(Residual):
     """Learns the model error as Gaussian kernels of the cell states, together with the geology."""
 
-    held = frozenset({"static", "level", "places"})
+    held = frozenset({"contrast", "level", "places"})
 
     form: Literal["anchored", "published"] = "anchored"
     """`anchored` takes the static error from the prior's statistics, and lets the kernels learn the 4D error.
@@ -50,9 +52,16 @@ class Kernel(Residual):
     """Anchored form: the prior probability that level and contrast are far wrong, and that of an error which
     varies from place to place. 1 always corrects them."""
 
-    @property
-    def scalable(self) -> frozenset[str]:  # type: ignore[override]
-        return frozenset({"level", *_weight_groups(self.inputs or [*ROCK_INPUTS, "predicted"])})
+    def scalable(self, fixed: Arrays) -> dict[str, ScalablePrior]:
+        priors = stored_priors(fixed)
+        if "level" in priors and not priors["level"].least:
+            # Physics that errs in its response to change errs in its level too, though that may not show.
+            factor = LEVEL_SHARE * float(fixed["change error"] / priors["level"].root[0, 0])
+            tied = dict.fromkeys([name for name in priors if name.startswith("weights")], factor)
+            priors["level"] = replace(priors["level"], along_with=tied)
+        if "sand" in priors:
+            priors["sand"] = replace(priors["sand"], along_with={"level": 1.0})
+        return priors
 
     def check(self, inputs: frozenset[str]) -> None:
         if missing := sorted(set(self.inputs or ()) - inputs):
@@ -82,8 +91,8 @@ class Kernel(Residual):
         change = sample.predicted[1:] - sample.predicted[0]
         size = self.amplitude * float(np.sqrt(np.mean(change**2))) if change.size else 0.0
         layout, theta = self._anchored_prior(evidence, names, x, size)
-        if sample.baselines.size:
-            arrays, groups = static_prior(evidence, sample.baselines, self.doubt, LEVEL_SHARE * size)
+        if sample.baselines.size or evidence.is_seen_indirectly:
+            arrays, groups = static_prior(evidence, sample, self.doubt)
             fixed, theta = fixed | arrays, theta | groups
         return (fixed | layout, theta) if theta else ({}, {})
 
@@ -110,7 +119,7 @@ class Kernel(Residual):
         """`size` is the root mean square of the kernels' sum."""
         changing, points = np.ptp(x, axis=0).any(axis=0), x.reshape(-1, x.shape[-1])
         if not changing.any() or not size:
-            return {}, {}
+            return {"change error": np.array(0.0)}, {}
         rng = evidence.rng()
         wide = kernel_layout.k_means(points, self.centres or 16, rng)
         widths = np.tile(np.where(changing, CHANGING_WIDTH, STATIC_WIDTH), (len(wide), 1))
@@ -118,18 +127,17 @@ class Kernel(Residual):
         parts += [
             kernel_layout.along_one_input(points, int(axis), NARROW) for axis in np.flatnonzero(changing)
         ]
-        theta = {}
+        fixed, theta = {"change error": np.array(size / np.sqrt(len(parts)))}, {}
         groups = _weight_groups(list(compress(names, changing)))
         for group, (centres, precisions) in zip(groups, parts, strict=True):
             scales = np.r_[CONSTANT_WEIGHT, np.ones(len(centres))]
-            noise = rng.standard_normal((len(evidence.members), len(scales)))
             anchors = kernel_layout.main_effects(x[evidence.baseline.time], changing, centres, precisions)
-            weights = kernel_layout.anchored_weights(
-                noise, scales, centres, precisions, anchors, SLACK, points
-            )
-            theta[group] = size / np.sqrt(len(parts)) * weights
+            root = kernel_layout.anchored_root(scales, centres, precisions, anchors, SLACK, points)
+            prior = ScalablePrior(fixed["change error"] * root)
+            fixed |= as_fixed(group, prior)
+            theta[group] = draws_of(prior.root, len(evidence.members), rng)
         centres, precisions = map(np.vstack, zip(*parts, strict=True))
-        return {"centres": centres, "precisions": precisions}, theta
+        return fixed | {"centres": centres, "precisions": precisions}, theta
 
 
 def _weight_groups(inputs: list[str]) -> list[str]:

@@ -1,106 +1,132 @@
 """The part of the kernel residual that does not follow the cells' states:
 
-    a + b (g − ḡ) + Σ_k w_k exp(−|p − p_k|² / 2h²)
+    (a + t · p + Σ_k w_k exp(−|p − p_k|² / 2h²)) (1 + c (g₀ − ḡ))  +  b (g − ḡ)  +  s (n − n̄)
 
-g is the uncorrected attribute and p the cell's position. Cell by cell, such an error looks like other
-geology, so it is judged from the first survey as a whole, against the same survey of the prior's members.
-Each member draws its own error from that posterior, which is often none, and holds it.
+g is the uncorrected attribute, g₀ its first value, p the cell's position and n its net-to-gross. The first a
+and b are drawn from what the first survey as a whole says of them, against the same survey of the prior's
+members. The contrast b is held. The default smoother learns a, t, w and s, since the flow tells them
+from geology. docs/model-error.md explains each term.
 """
 
 import numpy as np
 from numpy.random import Generator
 
-from seismatch.api import Array, Arrays, Evidence
+from seismatch.api import Array, Arrays, Evidence, ScalablePrior
 from seismatch_plugins.maths.calibration import error_draws, probability_wrong
-from seismatch_plugins.maths.kernel_layout import k_means
+from seismatch_plugins.maths.kernel_layout import k_means, principal_root
 from seismatch_plugins.maths.kernels import kernel_matrix, kernel_sum
-from seismatch_plugins.maths.lateral_error import lateral_weights
 from seismatch_plugins.maths.tiles import serial_blas
+from seismatch_plugins.residuals.prior_sample import PriorSample
+from seismatch_plugins.residuals.scalable import as_fixed, draws_of
 
-PLACES = 32  # The number of kernels over the positions.
-CONTRAST_ERROR = 0.15
+PLACES = 16  # The number of kernels over the positions.
+LEVEL_ERROR, CONTRAST_ERROR = 0.05, 0.15  # First guesses, relative to the attribute and to its spread.
 POSITION = ("x", "y", "depth")
 
 
 def static_correction(fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
     correction = np.zeros(len(inputs["predicted"]))
-    if "static" in theta:
-        a, b = theta["static"]
-        correction += a + b * (inputs["predicted"] - fixed["level"])
-    if "level" in theta:
-        correction += theta["level"][0]
+    if "level" not in theta:
+        return correction
     if np.any(theta.get("places", 0)):
-        correction += kernel_sum(
-            _scaled_positions(fixed, inputs), fixed["places"], np.array(0.5), theta["places"]
-        )
+        positions = (_positions(inputs) - fixed["origin"]) * fixed["per length"]
+        (constant,), trend, weights = np.split(theta["places"], [1, 4])
+        correction += constant + positions @ trend
+        correction += kernel_sum(positions, fixed["places"], np.array(0.5), weights)
+    shape = 1 + (fixed["bend"] * (inputs["initial"] - fixed["level"])).clip(-0.9, 0.9)
+    contrast = theta["contrast"][0] * (inputs["predicted"] - fixed["level"]) if "contrast" in theta else 0
+    correction = (correction + theta["level"][0]) * shape + contrast
+    if "sand" in theta:
+        correction += theta["sand"][0] * (inputs["net_to_gross"] - fixed["net_to_gross"])
     return correction
 
 
-def static_prior(evidence: Evidence, simulated: Array, doubt: float, slight: float) -> tuple[dict, dict]:
-    """The fixed arrays and θ. `simulated` holds the members' baselines with noise, (members, points).
-
-    `slight` is the size of an error in the level that is to be expected although nothing shows it.
-    """
-    observed, known, rng = evidence.baseline.observed, evidence.known_error, evidence.rng().spawn(1)[0]
-    between_wells = known.level * abs(float(simulated.mean())) if known else 0.0
+def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple[dict, dict]:
+    """The fixed arrays and θ."""
+    known, members, rng = evidence.known_error, len(evidence.members), evidence.rng().spawn(1)[0]
+    typical = abs(float(sample.predicted.mean()))
+    if not (guess := max(float(sample.predicted[evidence.baseline.time].std()), LEVEL_ERROR * typical)):
+        return {}, {}
+    between_wells = known.level * typical if known else 0.0
+    # The mean error of the wells is known that much better than one well's.
+    least = between_wells / np.sqrt(known.wells or 1) if known else 0.0
+    # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted.
+    unchecked = doubt > 0 and not known and not sample.baselines.size
+    level = ScalablePrior(np.array([[guess]]), 1.0 if unchecked else doubt, least / guess)
+    middle = np.array((sample.baselines if sample.baselines.size else sample.initial).mean())
+    fixed = {"level": middle, "bend": _bend(sample.initial)}
+    theta = {"level": draws_of(np.array([[least]]), members, rng)}
+    # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
+    if len(sample.predicted) > 1 or not sample.baselines.size:
+        fixed |= as_fixed("level", level)
+        if np.ptp(net := evidence.inputs(evidence.members[0]).get("net_to_gross", 0)) > 0:
+            fixed |= {"net_to_gross": np.array(np.mean(net))} | as_fixed("sand", ScalablePrior(level.root, 0))
+            theta["sand"] = np.zeros((members, 1))
+    if not sample.baselines.size:
+        return fixed, theta
     with serial_blas():
-        fixed, theta, fields = _lateral_prior(evidence, simulated, doubt, between_wells, rng)
-    own = _level_and_contrast(simulated, evidence.baseline.errors)
-    # Each member corrects only what its own lateral error leaves.
-    left = _level_and_contrast(np.atleast_2d(observed - fields), evidence.baseline.errors)
-    seen, level = left.mean(axis=0), own[:, 0].mean()
-    spread, noise = np.exp(own[:, 1].mean()), rng.standard_normal((3, len(own)))
+        layout, root, patterns = _places(evidence, rng)
+        if layout:
+            fixed |= layout | as_fixed("places", ScalablePrior(guess * root, doubt, between_wells / guess))
+            theta["places"] = draws_of(between_wells * root, members, rng)
+        own = _level_and_contrast(sample.baselines, evidence.baseline.errors, patterns)
+        (seen,) = _level_and_contrast(evidence.baseline.observed[None], evidence.baseline.errors, patterns)
+    spread = float(sample.baselines.std(axis=1).mean())
     if known:
-        # The mean error of the wells is known that much better than one well's.
-        size, wrong = (
-            between_wells / np.sqrt(known.wells or 1) / np.array([1, spread]),
-            np.ones(len(own), bool),
-        )
+        size, wrong = least / np.array([1, spread]), np.ones(members, bool)
     else:
-        size = np.array([np.hypot(spread, own[:, 0].std()), CONTRAST_ERROR])
         # An error that is plain to see is as large as it looks.
-        size = np.maximum(size, np.abs(seen - own.mean(axis=0)))
-        wrong = rng.permutation(len(own)) + 0.5 < probability_wrong(seen, own, size, doubt) * len(own)
-    errors = error_draws(left, own, size, noise[:2].T) * wrong[:, None]
-    b = np.expm1(errors[:, 1].clip(-20, 20))
-    theta["static"] = np.column_stack([errors[:, 0] - b * (own[:, 0] - level), b])
-    if slight and not wrong.all():
-        theta["level"] = (slight * (noise[2] - noise[2, ~wrong].mean()) * ~wrong)[:, None]
-    return fixed | {"level": level}, theta
+        size = np.maximum(
+            [np.hypot(spread, own[:, 0].std()), CONTRAST_ERROR], np.abs(seen - own.mean(axis=0))
+        )
+        wrong = rng.permutation(members) + 0.5 < probability_wrong(seen, own, size, doubt) * members
+    errors = error_draws(seen, own, size, rng.standard_normal((members, 2))) * wrong[:, None]
+    b = np.expm1(errors[:, 1:].clip(-20, 20))
+    a = errors[:, :1] - b * (own[:, :1] - middle)
+    return fixed, theta | {"level": a, "contrast": b - a * fixed["bend"]}
 
 
-def _lateral_prior(
-    evidence: Evidence, simulated: Array, doubt: float, least: float, rng: Generator
-) -> tuple[dict, dict, Array | float]:
-    """Also each member's error at the points. `least` is a size that the logs give."""
-    table = evidence.inputs(evidence.members[0])
-    positions = np.column_stack([table[name][0] for name in POSITION])
+def _places(evidence: Evidence, rng: Generator) -> tuple[dict, Array, Array]:
+    """The kernels' fixed arrays, the root of a constant, a trend and their weights, and the patterns that
+    they give the first survey. Their sum has a mean of 0. There are none if the survey has too few points."""
+    table, points = evidence.inputs(evidence.members[0]), len(evidence.baseline.observed)
+    positions = _positions({name: table[name][0] for name in POSITION})
     # The map keeps its shape, and the whole range of depths counts as half its size.
     x, y, depth = positions.std(axis=0)
-    spreads = np.array([np.hypot(x, y), np.hypot(x, y), 2 * depth])
+    spreads, origin = np.array([np.hypot(x, y), np.hypot(x, y), 2 * depth]), positions.mean(axis=0)
     scale = np.divide(1, spreads, out=np.zeros(3), where=spreads > 1e-3)
-    centres = k_means((positions - positions.mean(axis=0)) * scale, PLACES, rng)
-    if len(centres) < 2:
-        return {}, {}, 0.0
-    distances = np.linalg.norm(centres[:, None] - centres, axis=2)
-    spacing = np.median(np.sort(distances, axis=1)[:, 1])
-    fixed = {"origin": positions.mean(axis=0), "per length": scale / spacing, "places": centres / spacing}
-    in_cells = kernel_matrix(
-        (positions - fixed["origin"]) * fixed["per length"], fixed["places"], np.array(0.5)
-    )
-    kernels = evidence.baseline.observe(np.broadcast_to(in_cells, (len(table["x"]), *in_cells.shape)))
-    weights = lateral_weights(
-        kernels, distances / spacing, evidence.baseline.observed - simulated, doubt, least, rng
-    )
-    return ({}, {}, 0.0) if weights is None else (fixed, {"places": weights}, weights @ kernels.T)
+    centres = k_means((positions - origin) * scale, PLACES, rng)
+    if not 1 < len(centres) < points / 2:
+        return {}, np.zeros(0), np.zeros((points, 0))
+    spacing = np.median(np.sort(np.linalg.norm(centres[:, None] - centres, axis=2), axis=1)[:, 1])
+    fixed = {"origin": origin, "per length": scale / spacing, "places": centres / spacing}
+    positions = (positions - origin) * fixed["per length"]
+    kernels = np.hstack([positions, kernel_matrix(positions, fixed["places"], np.array(0.5))], dtype=float)
+    means = kernels.mean(axis=0)
+    # Across the whole model, the trend is as large as one kernel.
+    scales = np.diag([spacing] * 3 + [1] * len(centres))
+    root = principal_root(scales, (kernels - means).T @ (kernels - means) / len(kernels))
+    seen = evidence.baseline.observe(np.broadcast_to(kernels, (len(table["x"]), *kernels.shape)))
+    patterns, sizes, _ = np.linalg.svd(seen - seen.mean(axis=0), full_matrices=False)
+    return fixed, np.vstack([-means @ root, root]), patterns[:, sizes > 1e-3 * sizes[0]]
 
 
-def _scaled_positions(fixed: Arrays, inputs: Arrays) -> Array:
-    return (np.column_stack([inputs[name] for name in POSITION]) - fixed["origin"]) * fixed["per length"]
+def _bend(values: Array) -> Array:
+    """c, for values of shape (members, cells). With g = σ z + ½ c σ² z², the third moment is 3 c σ⁴."""
+    anomalies = (values - values.mean(axis=0))[:, np.ptp(values, axis=0) > 0]
+    bends = np.mean(anomalies**3, axis=0) / (3 * np.mean(anomalies**2, axis=0) ** 2)
+    return np.array(np.median(bends) if bends.size else 0.0)
 
 
-def _level_and_contrast(surveys: Array, errors: Array) -> Array:
-    """For each row, the mean, and the log of the standard deviation less that of the noise."""
-    variances = surveys.var(axis=1, dtype=float)
+def _positions(inputs: Arrays) -> Array:
+    return np.column_stack([inputs[name] for name in POSITION])
+
+
+def _level_and_contrast(surveys: Array, errors: Array, patterns: Array) -> Array:
+    """For each row, the mean, and the log of the standard deviation less that of the noise.
+
+    That is taken without the smooth patterns, where an error that varies with place would add to it.
+    """
+    variances = (surveys - surveys @ patterns @ patterns.T).var(axis=1, dtype=float)
     variances = np.maximum(variances - np.mean(errors**2), variances / 4 + np.finfo(float).tiny)
     return np.column_stack([surveys.mean(axis=1, dtype=float), np.log(variances) / 2])

@@ -1,7 +1,7 @@
 """Convolutional models: each column is a stack of flat layers, in the member's own two-way times."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Self
 
@@ -26,6 +26,7 @@ from seismatch_plugins.seismic_models.wavelet_file import read_wavelet
 
 FAR = 10_000.0  # Metres of the rock above and below.
 THINNEST = 0.05  # Metres. A thinner gap between two cells is rounding in the grid's geometry.
+STRETCH, DELAY = "ln of the stretch", "delay in ms"
 
 Angle = Annotated[float, Field(ge=0, le=60)]
 Frequency = Annotated[float, Field(ge=0, le=250)]
@@ -120,6 +121,10 @@ class Amplitude(LayeredColumns):
     """The sample interval in ms, for a file that holds amplitudes alone."""
     wavelet_zero: float | None = None
     """The time in the file, in ms, at which the reflection lies. It is needed if no time is negative."""
+    stretch_error: float = Field(0.15, ge=0, le=0.5)
+    """How uncertain the wavelet's length is, as a share of it. The study estimates it, unless this is 0."""
+    delay_error: float = Field(2.0, ge=0, le=20)
+    """The same for its timing, in ms. It stands for an error of the tie, or of the wavelet's phase."""
 
     _wavelet: reflection.Pulse = PrivateAttr()
 
@@ -153,6 +158,17 @@ class Amplitude(LayeredColumns):
 
     def _pulse(self) -> reflection.Pulse:
         return self._wavelet
+
+    def uncertainties(self) -> dict[str, float]:
+        sizes = {STRETCH: self.stretch_error, DELAY: self.delay_error}
+        return {name: size for name, size in sizes.items() if size}
+
+    def varied(self, errors: Mapping[str, float]) -> Self:
+        model = self.model_copy()
+        model._wavelet = self._wavelet.distorted(
+            np.exp(errors.get(STRETCH, 0.0)), errors.get(DELAY, 0.0) / 1000
+        )
+        return model
 
     def _strengths(self, upper: Array, lower: Array) -> Array:
         if not any(self.angles):

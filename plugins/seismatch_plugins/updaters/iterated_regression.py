@@ -27,6 +27,7 @@ from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, 
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
 from seismatch_plugins.updaters.places import places_of
+from seismatch_plugins.updaters.theta import probed, size_priors
 from seismatch_plugins.updaters.unknowns import Unknowns
 
 SAMPLES = 400  # Of the prior, for the preconditioner.
@@ -66,7 +67,7 @@ class IteratedRegression(Updater):
         if isinstance(proposal, str):
             return proposal
         parameters, next_state = proposal
-        return Step(problem.predict(ensemble.members, parameters, _narrowing(state)), next_state)
+        return Step(problem.predict(ensemble.members, parameters), next_state)
 
     def _propose(
         self, problem: Problem, ensemble: Ensemble, state: State, done: int, dtype: type
@@ -76,7 +77,7 @@ class IteratedRegression(Updater):
             unknowns = Unknowns(problem, self.constants, dtype)
             if (G := self._regress(problem, ensemble, unknowns, state, done)) is None:
                 return NO_RESPONSE
-            members, sizes = self._posterior(problem, ensemble, unknowns, G, state, done)
+            members = self._posterior(problem, ensemble, unknowns, G, done)
             share = 1.0
             if done:
                 earlier = problem.ensemble(done - 1).only(ensemble.members)
@@ -88,7 +89,7 @@ class IteratedRegression(Updater):
                 )
                 members -= (1 - share) * move[:, None]
         envelopes = {f"envelopes {quantity}": weights for quantity, weights in G.weights.items()}
-        return unknowns.groups(members), {**envelopes, "error size": sizes, "relaxation": share}
+        return unknowns.groups(members), {**envelopes, "relaxation": share}
 
     def _regress(
         self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, state: State, done: int
@@ -110,9 +111,12 @@ class IteratedRegression(Updater):
         places, quantities = places_of(problem.prior), problem.quantities
         neighbourhoods = Neighbourhoods(fields, others, places, quantities, self.constants, unknowns.taper)
         A = np.hstack(anomalies)
-        probed = Probed(A[unknowns.rows(unknowns.theta)], unknowns.theta_sensitivities(ensemble, done))
+        labels, rng = neighbourhoods.labels, np.random.default_rng(done)
+        theta = Probed(
+            A[unknowns.rows(unknowns.theta)], *probed(problem, ensemble, unknowns.theta, labels, rng), labels
+        )
         found = (
-            Responses.of(each, misfits, np.array(weights), problem.prior.misfit, probed, self.constants)
+            Responses.of(each, misfits, np.array(weights), problem.prior.misfit, theta, self.constants)
             for each in neighbourhoods.all
         )
         if not (responses := [each for each in found if each is not None]):
@@ -124,19 +128,13 @@ class IteratedRegression(Updater):
         return Sensitivities(A, responses, neighbourhoods, earlier, self._threads)
 
     def _posterior(
-        self,
-        problem: Problem,
-        ensemble: Ensemble,
-        unknowns: Unknowns,
-        G: Sensitivities,
-        state: State,
-        done: int,
-    ) -> tuple[Array, Array]:
-        """The new members as vectors, and the sizes of the model error relative to their first guess."""
-        members, sampled, (basis, groups) = len(ensemble.members), unknowns.sampled, unknowns.sampled_basis()
+        self, problem: Problem, ensemble: Ensemble, unknowns: Unknowns, G: Sensitivities, done: int
+    ) -> Array:
+        """The new members, as vectors."""
+        members, sampled = len(ensemble.members), unknowns.sampled
         latest = unknowns.vectors(ensemble.parameters)
         mean = weighted_mean(latest.T, run_weights(ensemble.misfit))[:, None]
-        draws = unknowns.prior_draws(ensemble, done, _narrowing(state))
+        draws = unknowns.prior_draws(ensemble, done)
         draws[sampled] = mean[sampled]
         prior = unknowns.linearized(latest)
         del latest
@@ -150,29 +148,34 @@ class IteratedRegression(Updater):
         )
 
         # The effects Γ of the sampled unknowns u are further right-hand sides, as few as their rank.
-        effects, axes = G.factored(sampled, basis)
+        effects, axes = G.factored(sampled)
         Sigma = InnovationCovariance(G, prior.product, prior.jumps, spread, self.constants, self._threads)
         weights, solved = np.hsplit(
             Sigma.solve(np.hstack([innovations, effects], dtype=unknowns.dtype)), [members]
         )
 
-        sizes = np.ones(0)
         if len(sampled):
-            held, rows = np.zeros_like(draws), unknowns.rows(problem.held)
+            held, rows = np.zeros_like(draws), unknowns.rows(unknowns.held)
             held[rows] = centred(draws[rows])
             # Each member's misfit with u = 0, and with what is integrated out at its prior mean.
-            origin = np.linalg.lstsq(basis, mean[sampled])[0]
+            origin = mean[sampled].astype(float)
             offsets = predicted.mean(axis=1, keepdims=True) + G.forward(held) - effects @ (axes @ origin)
             H, g = axes.T @ (effects.T @ solved) @ axes, offsets.T @ solved @ axes
-            marginal = Marginal((H + H.T) / 2, g, unknowns.features, unknowns.scalar_precision, groups)
+            if self.constants.determinant:
+                slope, curvature = G.determinant_terms(
+                    sampled, -np.mean(centred(predicted) * weights, axis=1)
+                )
+                H, g = H + curvature, g + slope - curvature @ origin[:, 0]
+            sizes = size_priors(unknowns.learned)
+            marginal = Marginal((H + H.T) / 2, g, unknowns.features, unknowns.scalar_precision, sizes)
             start = ensemble.parameters[unknowns.scalars] if unknowns.scalars else np.zeros((members, 0))
-            z, u, sizes = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
-            draws[unknowns.rows([str(unknowns.scalars)])], draws[sampled] = z.T, basis @ u.T
+            z, u = marginal.sample(start, np.random.default_rng(noise[0, :1].view(np.uint32)))
+            draws[unknowns.rows([str(unknowns.scalars)])], draws[sampled] = z.T, u.T
             weights = weights - solved @ (axes @ (u.T - origin)).astype(unknowns.dtype)
         if unknowns.facies:
             rng = np.random.default_rng(noise[0, 1:2].view(np.uint32))
-            return self._in_rounds(unknowns, G, draws, mean, spread, rng), sizes
-        return draws + prior.product(G.adjoint(weights)), sizes
+            return self._in_rounds(unknowns, G, draws, mean, spread, rng)
+        return draws + prior.product(G.adjoint(weights))
 
     def _in_rounds(
         self,
@@ -199,9 +202,3 @@ class IteratedRegression(Updater):
             moves = prior.product(G.adjoint(Sigma.solve(innovations.astype(unknowns.dtype))))
             members = unknowns.vectors(unknowns.groups(members + added / beta * moves))
         return members
-
-
-def _narrowing(state: State) -> float:
-    """What is held cannot be learned, but it is as small as the error that the last step learned."""
-    sizes = np.atleast_1d(state.get("error size", ()))
-    return min(1.0, float(np.sqrt(np.mean(sizes**2)))) if sizes.size else 1.0

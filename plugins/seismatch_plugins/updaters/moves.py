@@ -13,11 +13,11 @@ def moved(
     problem: Problem, ensemble: Ensemble, gain: Gain, source: Ensemble | None = None
 ) -> dict[str, Array]:
     """m_j + (T ∘ K) R_j, group by group. K takes its anomalies from `source`, by default the ensemble."""
-    groups, source = {}, source or ensemble
+    groups, source = dict(ensemble.parameters), source or ensemble
     taper = problem.taper.adapted_to(source)
-    for name, group in ensemble.parameters.items():
+    for name in (name for name in groups if name not in problem.held):
         groups[name] = taper.increment(name, source.parameters[name], gain)
-        groups[name] += group
+        groups[name] += ensemble.parameters[name]
     return groups
 
 

@@ -15,9 +15,8 @@ from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.features import Features
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
 from seismatch_plugins.updaters.facies_inputs import FaciesInputs
+from seismatch_plugins.updaters.theta import Axes
 
-PROBES = 6  # For each direction of θ.
-PROBE_SIZE = 0.1  # In prior standard deviations.
 FEATURES = ("(scores of scalars)", "(physical scalars)", "(waves along scalars)", "(waves across scalars)")
 INPUT = "(input) "
 
@@ -64,17 +63,17 @@ class Unknowns:
         self._features = dict(zip(FEATURES, self.features.blocks, strict=True)) if self.scalars else {}
         sizes |= self._features
 
-        self.theta = [name for name in sizes if name in problem.theta]
+        self.theta = {name: Axes.of(problem, name) for name in sizes if name in problem.theta}
+        sizes |= {name: axes.rank for name, axes in self.theta.items()}
+        self.held = problem.held - problem.scalable.keys()
+        self.learned = {name: axes for name, axes in self.theta.items() if name not in self.held}
         latent = [name for name in sizes if name in {*self._fields, self.scalars} - cells.keys()]
         self.regressed = [*cells, *(name for name in sizes if name not in {*cells, *latent, *self.theta})]
         """The blocks whose sensitivities are regressed. Those of θ are probed."""
         names = [*self.regressed, *latent, *self.theta]
         ends = pairwise(accumulate((sizes[name] for name in names), initial=0))
         self.spans = {name: slice(*end) for name, end in zip(names, ends, strict=True)}
-        # θ comes in the residual's own units.
-        self._units = {name: _mean_and_spread(prior.parameters[name]) for name in problem.theta}
-        self._scalable = problem.scalable - problem.held
-        self.sampled = np.r_[self.rows(self._features), self.rows(self._scalable)]
+        self.sampled = np.r_[self.rows(self._features), self.rows(self.learned)]
         """The rows that are sampled from their `Marginal`. The rest is solved for, given them."""
         self._estimated = self._sample_covariances()
 
@@ -82,7 +81,10 @@ class Unknowns:
         return np.r_[(slice(0, 0), *(span for name, span in self.spans.items() if name in names))]
 
     def vectors(self, parameters: Arrays) -> Array:
-        groups = {name: self._standardized(name, values) for name, values in parameters.items()}
+        groups = {
+            **parameters,
+            **{name: axes.whitened(parameters[name]) for name, axes in self.theta.items()},
+        }
         if self.scalars:
             blocks = np.hsplit(
                 self.features.at(parameters[self.scalars]), np.cumsum(self.features.blocks[:-1])
@@ -95,16 +97,17 @@ class Unknowns:
     def groups(self, vectors: Array) -> dict[str, Array]:
         groups = {}
         for name, like in self._problem.prior.parameters.items():
-            mean, spread = self._units.get(name, (0, 1))
-            groups[name] = np.ascontiguousarray(vectors[self.spans[name]].T * spread + mean, like.dtype)
+            values = vectors[self.spans[name]].T
+            groups[name] = np.array(
+                self.theta[name].values(values) if name in self.theta else values, like.dtype, order="C"
+            )
         return groups
 
-    def prior_draws(self, ensemble: Ensemble, draw: int, narrowing: float) -> Array:
+    def prior_draws(self, ensemble: Ensemble, draw: int) -> Array:
         """New ones where the prior can be sampled, since they show the regression new directions."""
         new = self._gaussian.draw(ensemble.members, draw)
         groups = {name: values - values.mean(axis=0) for name, values in new.items()}
         first = self._problem.prior.only(ensemble.members).parameters
-        groups |= {name: narrowing * first[name] for name in self._problem.held & self._problem.scalable}
         return self.vectors({**first, **groups})
 
     def samples(self, first: int, count: int) -> Array:
@@ -115,18 +118,6 @@ class Unknowns:
         for rows, covariance in self._estimated:
             result[rows] = covariance.draw(count, np.random.default_rng(first))
         return result
-
-    def sampled_basis(self) -> tuple[Array, Array]:
-        """From the unknowns of `Marginal` to the `sampled` rows, and the group of each whitened weight."""
-        from scipy.linalg import block_diag
-
-        roots = []
-        for name in (name for name in self.theta if name in self._scalable):
-            prior = self._standardized(name, self._problem.prior.parameters[name]).T
-            U, s, _ = np.linalg.svd(prior / np.sqrt(prior.shape[1] - 1), full_matrices=False)
-            roots.append((U * s)[:, s > 1e-5 * s.max(initial=0)])
-        groups = np.repeat(np.arange(len(roots)), np.array([root.shape[1] for root in roots], int))
-        return block_diag(np.eye(sum(self._features.values())), *roots), groups
 
     def covariance_product(self, vectors: Array) -> Array:
         """C times the vectors. What is held or sampled counts as known, and so gets 0."""
@@ -157,30 +148,6 @@ class Unknowns:
 
         return LinearPrior(product, completed, jumps)
 
-    def theta_sensitivities(self, ensemble: Ensemble, draw: int) -> Array:
-        """The members' mean sensitivity to θ, (θ, data), from small moves along the prior's anomalies."""
-        if not self.theta:
-            return np.zeros((0, ensemble.misfit.shape[1]))
-        first, rng = self._problem.prior.only(ensemble.members).parameters, np.random.default_rng(draw)
-        members, anomalies = (
-            len(ensemble.members),
-            {name: self._standardized(name, first[name]) for name in self.theta},
-        )
-        rank = sum(np.linalg.matrix_rank(each) for each in anomalies.values())
-        # Each probe sees one member, so the mean is only as good as the probes outnumber the directions.
-        shape = (max(2, -(-PROBES * rank // members)), members, members)
-        moves = {
-            name: PROBE_SIZE * rng.standard_normal(shape) / members**0.5 @ each
-            for name, each in anomalies.items()
-        }
-        joined = np.concatenate(list(moves.values()), axis=2)
-        inverse = np.linalg.pinv(joined.reshape(shape[0] * members, -1), 1e-6)
-        found = np.zeros((len(inverse), ensemble.misfit.shape[1]), self.dtype)
-        for turn, own in enumerate(np.hsplit(inverse.astype(self.dtype), shape[0])):
-            theta = {n: ensemble.parameters[n] + moves[n][turn] * self._units[n][1] for n in self.theta}
-            found += own @ (self._problem.probe(ensemble, theta) - ensemble.misfit).astype(self.dtype)
-        return found
-
     def taper(self, block: int, parameters: Array, data: Array) -> Array:
         name = self.regressed[block]
         matrix = self._problem.taper.matrix
@@ -199,9 +166,6 @@ class Unknowns:
                 largest[shared[1]] = np.maximum(largest[shared[1]], matrix(field, shared[2], data))
         return largest
 
-    def _standardized(self, name: str, values: Array) -> Array:
-        return (values - self._units[name][0]) / self._units[name][1] if name in self._units else values
-
     def _independent_scalars(self) -> tuple[str | None, Array]:
         parameters = self._problem.prior.parameters
         for name in self._gaussian.groups - self._fields.keys():
@@ -217,7 +181,7 @@ class Unknowns:
 
     def _sample_covariances(self) -> list[tuple[Array, TaperedCovariance]]:
         """One for all imported fields together, tapered by distance, and one for what has no place."""
-        known = {*self._gaussian.groups, *self._problem.held, *self._scalable}
+        known = {*self._gaussian.groups, *self.held, *self.theta}
         unknown = [name for name in self.spans if name in self._problem.prior.parameters.keys() - known]
         found = []
         for names in (
@@ -226,7 +190,7 @@ class Unknowns:
         ):
             if not names:
                 continue
-            values = np.vstack([self._standardized(n, self._problem.prior.parameters[n]).T for n in names])
+            values = np.vstack([self._problem.prior.parameters[n].T for n in names])
             anomalies = (values - values.mean(axis=1, keepdims=True)) / np.sqrt(values.shape[1] - 1)
             anomalies = np.ascontiguousarray(anomalies, self.dtype)
             if names[0] in self._fields:
@@ -236,7 +200,3 @@ class Unknowns:
                 windows = [(np.arange(len(values)), np.ones(len(values)))]
             found.append((self.rows(names), TaperedCovariance(anomalies, windows)))
         return found
-
-
-def _mean_and_spread(values: Array) -> tuple[Array, Array]:
-    return values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)

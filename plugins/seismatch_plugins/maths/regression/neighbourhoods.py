@@ -85,6 +85,10 @@ class Neighbourhoods:
             for within in split_by(tiles[members])
             for data in np.array_split(members[within], -(-len(within) // MOST_DATA))
         ]
+        self.labels = np.empty(len(places), int)
+        """For each datum, the number of its neighbourhood."""
+        for number, each in enumerate(self.all):
+            self.labels[each.data] = number
 
     def near(self, neighbourhood: Neighbourhood) -> tuple[Array, Array]:
         """The parameters that its near and flat envelopes cover, and those envelopes, one to a row."""

@@ -1,4 +1,4 @@
-"""An approximate inverse of Σ = noise + P Pᵀ + T ∘ R Rᵀ, which saves conjugate gradients most of their rounds.
+"""An approximate inverse of Σ = noise + P Pᵀ + T ∘ R Rᵀ, which speeds up conjugate gradients.
 
 Each tile's data are predicted from those of its earlier neighbours (Vecchia 1988), so Σ⁻¹ ≈ Σ_t W_t W_tᵀ with
 a thin W_t for each tile. Tiles on their own would do for a rough prior, but not for a smooth one.

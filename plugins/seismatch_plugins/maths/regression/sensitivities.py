@@ -35,6 +35,10 @@ class Probed:
     """(probed, runs)."""
     sensitivities: Array
     """(probed, data)."""
+    gains: Array
+    """How fast each makes a neighbourhood's data more sensitive, as d ln |G|: (probed, neighbourhoods)."""
+    labels: Array
+    """Each datum's neighbourhood."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,8 @@ class Responses:
     """Of the runs: (ensembles, members)."""
     probed: Array
     """Their sensitivities to the probed unknowns, (combinations, probed). `anomalies` is free of them."""
+    gains: Array
+    """(probed,)."""
 
     @classmethod
     def of(
@@ -88,6 +94,7 @@ class Responses:
             weighted_mean(runs[-1], run_weights[-1]) @ rotation,
             weights[:, None] * run_weights,
             known.T,
+            probed.gains[..., probed.labels[neighbourhood.data[0]]],
         )
 
 
@@ -145,6 +152,7 @@ class Sensitivities:
         """Each fit's rows among the combinations of data."""
         self.mean = np.concatenate([each.mean for each in responses])[:, None]
         """ȳ, the latest ensemble's mean misfit: (combinations, 1)."""
+        self._gains = np.array([each.gains for each in responses])
         left_out = np.vstack([fit.left_out for fit in self.fits])
         self.residuals = left_out - left_out.mean(axis=1, keepdims=True)
         """r, what a regression without a member misses of its latest run: (combinations, members)."""
@@ -171,14 +179,27 @@ class Sensitivities:
             result[rows] += a @ mixed
         return result
 
-    def factored(self, rows: Array, vectors: Array) -> tuple[Array, Array]:
-        """Gᵀ times vectors that are 0 outside `rows`, as orthogonal columns times orthonormal rows."""
-        whole = np.zeros((self._size, vectors.shape[1]), self._dtype)
-        whole[rows] = vectors
+    def factored(self, rows: Array) -> tuple[Array, Array]:
+        """Those columns of Gᵀ, as orthogonal columns times orthonormal rows."""
+        whole = np.zeros((self._size, len(rows)), self._dtype)
+        whole[rows, np.arange(len(rows))] = 1
         columns = self.forward(whole).astype(float) if whole.size else np.zeros((len(self.mean), 0))
         squares, axes = np.linalg.eigh(columns.T @ columns)
         axes = axes[:, squares > max(NO_EFFECT, 1e-14 * squares.max(initial=0))]
         return columns @ axes, axes.T
+
+    def determinant_terms(self, rows: Array, leverages: Array) -> tuple[Array, Array]:
+        """The slope and the curvature of ½ ln det Σ along these rows, which are 0 unless they are probed.
+
+        `leverages` is the diagonal of Gᵀ C G Σ⁻¹: the share of each combination that the parameters fit.
+        """
+        fitted = np.array([leverages[span].sum(dtype=float) for span in self.spans]).clip(0)
+        gains, among = np.zeros((len(fitted), len(rows))), rows - (self._size - self._gains.shape[1])
+        slopes = np.tensordot(fitted, self._gains, 1)
+        noise = 9 * slopes.var(axis=1, ddof=1) / slopes.shape[1]
+        trust = (1 - noise / np.maximum(slopes.mean(axis=1) ** 2, 1e-300)).clip(0)
+        gains[:, among >= 0] = (self._gains.mean(axis=2) * trust)[:, among[among >= 0]]
+        return fitted @ gains, (gains.T * fitted) @ gains
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
         rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
