@@ -63,6 +63,15 @@ def test_a_finished_study_goes_on_past_each_stop(tmp_path, stop, reason):
     assert after[-1]["mismatch"]["y"] < before["iterations"][-1]["mismatch"]["y"] / 2
 
 
+@pytest.mark.parametrize(("written", "sets"), [({"steps": 1}, []), ({}, ["--set", "updater.steps=1"])])
+def test_a_study_goes_on_whose_limit_was_given_under_its_other_name(tmp_path, written, sets):
+    project = Project(tmp_path, "y = a + a**3 + abs(a)", [4], 0.005, updater=written, ensemble_size=40)
+    said = project.cli(*sets).text
+    _, study = follow(said, "not yet fitted", "lets the study go on")
+    assert study.iterations > 2
+    assert "steps" not in study.manifest["case"]["updater"]
+
+
 def test_the_reason_of_a_stop_quotes_the_figures_that_are_shown(tmp_path):
     project = Project(tmp_path, values=[2], updater={"use": "rlm_mac", "least_gain": 0.9})
     summary = project.run(overrides={"observations.y.weight": 3}).summary

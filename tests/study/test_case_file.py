@@ -6,9 +6,12 @@ import pytest
 import yaml
 
 import seismatch
+from seismatch.api import InputError
 from seismatch.case.catalogue import case_schema
 from seismatch.case.document import Document
+from seismatch.case.loading import load_case, read_document
 from seismatch.case.registry import Registry
+from seismatch.testing import toys
 from support import ROOT, cli
 
 CASE = """\
@@ -177,3 +180,14 @@ def test_the_schema_takes_the_shipped_cases_and_refuses_a_misspelling():
     assert validator.is_valid(yaml.safe_load(CASE))
     assert not validator.is_valid(yaml.safe_load(CASE.replace("steps", "stesp")))
     assert not validator.is_valid(yaml.safe_load(CASE.replace("std: 1", "std: wide")))
+
+
+def test_the_last_override_of_a_setting_with_two_names_holds():
+    def steps(*overrides, **written):
+        document = read_document(toys.scalar_case() | {"updater": written}, overrides)
+        return load_case(document).component("updater").planned_steps()
+
+    assert steps("updater.steps=2", max_iterations=5) == 2
+    assert steps("updater.max_iterations=3", "updater.steps=4", steps=2) == 4
+    with pytest.raises(InputError, match="another name for max_iterations"):
+        steps(max_iterations=5, steps=2)

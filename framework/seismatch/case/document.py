@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -34,6 +36,8 @@ class Document:
     """None for a case that was given as a mapping."""
     overrides: list[Any] = field(default_factory=list)
     """Those that the caller applied: `--set` texts, or pairs of a dotted key and a value."""
+    overridden: tuple[Keys, ...] = ()
+    """The entries that overrides and variants have set, in that order."""
 
     @classmethod
     def read(cls, case: Path) -> "Document":
@@ -101,6 +105,17 @@ class Document:
             holder[keys[-1]] = copied(value)
         self.places = {known: at for known, at in self.places.items() if list(known[: len(keys)]) != keys}
         self.places[tuple(keys)] = place
+        self.overridden += (tuple(keys),)
+
+    def settle_spelling(self, keys: Keys, spellings: Sequence[str]) -> str:
+        """Of several names for one setting of that entry, keep the last one overridden, and return it."""
+        overridden = [at[-1] for at in self.overridden if at[:-1] == keys and at[-1] in spellings]
+        if not overridden:
+            raise InputError(f"is another name for {spellings[0]}; give only one", setting=spellings[1])
+        entry = reduce(getitem, keys, cast(Any, self.data))
+        for name in set(spellings) - {overridden[-1]}:
+            del entry[name]
+        return str(overridden[-1])
 
     def expanded(self, value: Any, keys: Keys, used: dict[str, str]) -> Any:
         """With `${NAME}` read from the environment. `used` receives the variables."""

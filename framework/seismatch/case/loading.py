@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import AliasChoices
+
 from seismatch.api import Component, Fault, InputError, SimulationError, Simulator, StudyError
 from seismatch.case.case_file import CaseFile
 from seismatch.case.document import Document, Keys, copied
@@ -48,6 +50,17 @@ def _placeholders(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tup
             yield from _placeholders(value, f"{prefix}{key}.")
         elif match := PLACEHOLDER.fullmatch(str(value)):
             yield f"{prefix}{key}", match[1]
+
+
+def _spelled_twice(kind: type[Component], settings: Mapping[str, Any]) -> list[list[str]]:
+    """The names of each setting that is given under several, as `max_iterations` and `steps`."""
+    aliases = (each.validation_alias for each in kind.model_fields.values())
+    given = (
+        [name for name in alias.choices if isinstance(name, str) and name in settings]
+        for alias in aliases
+        if isinstance(alias, AliasChoices)
+    )
+    return [names for names in given if len(names) > 1]
 
 
 def _filled(setting: Any, values: Mapping[str, Any]) -> Any:
@@ -144,6 +157,9 @@ class Case:
         except InputError as error:
             raise InputError(str(error), setting="use") from error
         settings = {key: value for key, value in settings.items() if key != "use"}
+        for spellings in _spelled_twice(entry.component, settings):
+            kept = self.document.settle_spelling(keys, spellings)
+            settings = {key: value for key, value in settings.items() if key == kept or key not in spellings}
         uncertain = dict(_placeholders(settings)) if kind == "rock_physics" else {}
         # With `find`, a component can hold others of its kind by name.
         context = {"case": folder, "find": lambda name: self.registry.find(kind, name).component}
