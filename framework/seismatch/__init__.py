@@ -17,10 +17,12 @@ __all__ = [
     "export_resinsight",
     "forecast",
     "run",
+    "verdict",
     "write_report",
 ]
 
 if TYPE_CHECKING:
+    from seismatch.analysis.findings import verdict
     from seismatch.analysis.viewing import export_resinsight
     from seismatch.api import InputError, StudyError
     from seismatch.calibration.calibrating import calibrate
@@ -40,6 +42,7 @@ _HOMES = {
     "export_resinsight": "analysis.viewing",
     "forecast": "workflows",
     "run": "workflows",
+    "verdict": "analysis.findings",
     "write_report": "report.study_page",
 }
 

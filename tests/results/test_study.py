@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import seismatch
 from results.cases import HOSTILE, SURVEYS, command, read_csv
 from seismatch.api import InputError
 
@@ -65,3 +66,23 @@ def test_a_refused_export_writes_nothing(tank_study, tmp_path, monkeypatch, opti
     with pytest.raises(InputError, match=message):
         command("export", tank_study.path, *options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_python_gets_the_verdict_of_the_report(line_study):
+    verdict = seismatch.verdict(line_study)
+    assert verdict.reasons and verdict == seismatch.verdict(str(line_study.path))
+    assert f">{verdict.name.capitalize()}<" in line_study.folder.report.read_text()
+
+
+@pytest.mark.parametrize(
+    ("read", "complaint"),
+    [
+        (lambda study: study.field("poro"), "poro is not among its fields: PORO"),
+        (lambda study: study.simulation(999), "has no member 999"),
+        (lambda study: study.ensemble(space="log"), "physical or gaussian"),
+        (lambda study: study.field("PORO", space="log"), "physical or gaussian"),
+    ],
+)
+def test_a_wrong_argument_is_named(tank_study, read, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read(tank_study)

@@ -1,11 +1,12 @@
 """The figures of a stored study that its verdict rests on."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seismatch.analysis.verdict import Bias, DataFit, Findings, ParameterFit
+from seismatch.analysis.verdict import Bias, DataFit, Findings, ParameterFit, Verdict, judge
 from seismatch.store.datasets import SurveyData, Trials, WellData
 from seismatch.store.study import Study
 from seismatch.study.conflicts import CONFLICT, runs_against
@@ -13,6 +14,16 @@ from seismatch.study.failure_trends import failure_trends
 
 MOST_SCALARS = 6
 REACH = 3.0  # Standard deviations of the last ensemble.
+
+
+def verdict(study: Study | str | Path) -> Verdict:
+    """The report's verdict on a study's last accepted ensemble. The study may still be running.
+
+    Its `name` is one such as "fitted". Its `reasons` and `cautions` are lists of sentences.
+    """
+    study = study if isinstance(study, Study) else Study(study)
+    last = study.iterations - 1
+    return judge(gather(study, last) if last >= 0 else Findings())
 
 
 def gather(study: Study, last: int) -> Findings:

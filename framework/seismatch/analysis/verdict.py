@@ -106,7 +106,7 @@ class Findings:
 class Verdict:
     name: str
     reasons: Sequence[str]
-    cautions: Sequence[str] = ()
+    cautions: Sequence[str] = field(default_factory=list)
 
 
 def fitting_limit(count: int) -> float:

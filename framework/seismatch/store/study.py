@@ -1,11 +1,11 @@
 """A stored study, read without its case, its simulator or its plugins."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
@@ -116,7 +116,7 @@ class Study:
         }
 
     def _scalars(self, iteration: int, space: Space) -> dict[str, Array]:
-        physical = space == "physical"
+        physical = _checked(space) == "physical"
         names = [
             name
             for name, about in self.parameters.items()
@@ -129,7 +129,8 @@ class Study:
 
     def field(self, name: str, iteration: int = -1, space: Space = "physical") -> Array:
         """(members, active cells)."""
-        path = self.folder.field(self._index(iteration), self.fields.index(name), space)
+        self._require(name, "fields", self.fields)
+        path = self.folder.field(self._index(iteration), self.fields.index(name), _checked(space))
         return self._on_grid(name, read_arrays(path)[0]["values"])
 
     def size(self, name: str) -> int:
@@ -238,7 +239,9 @@ class Study:
 
     def simulation(self, member: int, iteration: int = -1, states: bool = False) -> Result:
         """All that the member's run returned."""
-        path = self.folder.simulation(self.record(iteration)["simulations"][str(member)])
+        if (key := self.record(iteration)["simulations"].get(str(member))) is None:
+            raise InputError(f"iteration {self._index(iteration)} has no member {member}", str(self.path))
+        path = self.folder.simulation(key)
         return read_result(path, read_arrays(path, ["state_times"])[0]["state_times"] if states else None)
 
     def runs(self, iteration: int = -1) -> Iterator[tuple[int, Path]]:
@@ -322,9 +325,12 @@ class Study:
         )
 
     def _entry(self, kind: str, name: str) -> dict[str, Any]:
-        if name not in (entries := self._data[1][kind]):
-            raise InputError(f"{name} is not among its {kind}: {', '.join(entries)}", str(self.path))
-        return entries[name]
+        self._require(name, kind, self._data[1][kind])
+        return self._data[1][kind][name]
+
+    def _require(self, name: str, kind: str, names: Collection[str]) -> None:
+        if name not in names:
+            raise InputError(f"{name} is not among its {kind}: {', '.join(names) or 'none'}", str(self.path))
 
     def _index(self, iteration: int) -> int:
         if not -(count := self.iterations) <= iteration < count:
@@ -339,3 +345,9 @@ class Study:
         whole = np.full((*values.shape[:-1], len(self._data[0]["grid/thickness"])), np.nan, values.dtype)
         whole[..., self._data[0][f"cells/{name}"]] = values
         return whole
+
+
+def _checked(space: Space) -> Space:
+    if space not in get_args(Space):
+        raise InputError(f"space is physical or gaussian, not {space!r}")
+    return space
