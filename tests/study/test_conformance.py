@@ -257,3 +257,8 @@ class NeverLosesOne(EsMda):
 def test_the_checks_catch_faulty_components(check, complaint):
     with pytest.raises(AssertionError, match=complaint):
         check()
+
+
+def test_a_sound_component_is_checked_without_a_warning(caplog):
+    testing.check_updater(EsMda(steps=1))
+    assert caplog.text == ""

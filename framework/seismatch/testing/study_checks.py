@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Array, Component, InputError, Residual, StudyError, Updater
+from seismatch.store.files import write_json
 from seismatch.store.study import Study
 from seismatch.testing import toys
 from seismatch.testing.requirements import require
@@ -76,7 +77,9 @@ def _studies(case: dict[str, Any], key: str, component: Component) -> Iterator[t
 
         whole, stopped = start("whole"), start("stopped")
         stopped.folder.ensemble(stopped.iterations - 1).unlink()
-        stopped.folder.summary.unlink()
+        summary = stopped.summary
+        killed = summary | {"status": "running", "iterations": summary["iterations"][:-1]}
+        write_json(stopped.folder.summary, killed)
         yield whole, start("stopped")
 
 
