@@ -13,6 +13,7 @@ from seismatch.store.results import sample
 from seismatch.study.statistics import PERCENTILES
 
 MOST_LINES = 12
+NO_SERIES = "it returned no series; a forecast requests no dates, so the simulator must report its own"
 MemberSeries = Mapping[int, Mapping[str, Series]]
 
 
@@ -45,7 +46,7 @@ def short_runs(series: MemberSeries) -> dict[int, str]:
     counts = Counter(end for end in ends.values() if end is not None)
     usual = max((end for end, count in counts.items() if count >= min(2, max(counts.values()))), default=None)
     return {
-        member: "it returned no series" if end is None else f"its output ends early, on {format_time(end)}"
+        member: NO_SERIES if end is None else f"its output ends early, on {format_time(end)}"
         for member, end in ends.items()
         if end is None or (usual is not None and end < usual)
     }

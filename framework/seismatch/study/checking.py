@@ -15,6 +15,7 @@ from seismatch.study.driver import interruptible
 from seismatch.study.effects import NO_EFFECT, telling_request, without_effect
 from seismatch.study.plan import Plan, make_plan
 from seismatch.study.simulators import Simulators
+from seismatch.study.state_units import unit_faults
 
 LOG_LINES = 25
 
@@ -72,6 +73,8 @@ def _run_mean_model(plan: Plan, current: Fingerprint) -> None:
                 cell_tables(result, plan.model.grid, times, rock_physics, attributes)
             except SimulationError as error:
                 raise InputError([Fault(str(error), place)]) from error
+            if faults := unit_faults(result, plan.rock_states):
+                raise InputError(Fault(text, plan.case.document.place("simulator")) for text in faults)
         if idle := unproven and without_effect(plan, simulations, unproven):
             raise InputError(
                 Fault(f"the parameter {name} {NO_EFFECT}", plan.case.document.place("parameters", name))

@@ -47,6 +47,7 @@ from seismatch.study.plan import Plan
 from seismatch.study.problem import StudyProblem
 from seismatch.study.remapping import check_same_mapping
 from seismatch.study.simulators import TWIN, Simulators, member_inputs
+from seismatch.study.state_units import unit_flags
 from seismatch.study.truth import Truth
 from seismatch.study.wrong_physics import wrong_physics
 
@@ -234,6 +235,8 @@ class Loop:
         idle = idle_scalars(self._simulators)
         everyone = range(self._settings.ensemble_size)
         prior = evaluator.predict(everyone, self._space.draw_ensemble(self._settings.seed, everyone))
+        first = evaluator.simulations.result(evaluator.evaluated(prior)[0].key)
+        other_units = unit_flags(first, self._plan.rock_states)
         prior = self._with_residual(evaluator, prior)
         chain, set_aside = evaluator.chain, self._settings.conflicting_data == "set_aside"
         predictions = statistics.prediction_arrays([each.prediction for each in evaluator.evaluated(prior)])
@@ -257,7 +260,7 @@ class Loop:
         flagged = [flag for surveys in chain.surveys for flag in survey_flags(surveys, predictions)]
         about = {
             "set_aside": [*self._case.environment.masked(data.set_aside), *screened.set_aside],
-            "flagged": [*idle, *screened.flagged, *flagged],
+            "flagged": [*idle, *other_units, *screened.flagged, *flagged],
             "theta": [asdict(group) for group in chain.setup.groups],
         }
         self._accept(evaluator, prior, {}, about)

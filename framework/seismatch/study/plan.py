@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Plan:
     @property
     def pending(self) -> list[str]:
         return self.case.settings.twin.data if self.case.settings.twin else []
+
+    @property
+    def rock_states(self) -> frozenset[str]:
+        """Those that the rock physics needs, if any survey depends on it."""
+        kind: Any = self.case.choices["rock_physics",].kind
+        return frozenset(kind.needs if kind.gives & set(self.data.attributes) else ())
 
     def forward_chain(self, data: Data) -> ForwardChain:
         """`data` are the plan's own, with a twin's values filled in."""
@@ -199,6 +206,8 @@ def _check_seismic(plan: Plan, faults: Faults) -> int:
                     known = sorted({*gives, *(states or ())})
                     message = f"neither the rock physics nor the simulator gives {attribute}"
                     hint = ". An amplitude or a relative impedance needs a `seismic_model`" * each.is_direct
+                    if not gives and attribute in ELASTIC:
+                        hint = ". Name a `rock_physics` in the case, such as soft_sand"
                     raise InputError(f"{message}; they give {', '.join(known)}{hint}", setting="attribute")
             trial = _with_trial_values(each) if each.name in plan.pending else each
             blocks = ReducedSurveys(trial, case.component("reduction")).blocks

@@ -14,6 +14,7 @@ from seismatch.api import (
     Grid,
     InputError,
     Inputs,
+    Model,
     Request,
     RockPhysics,
     SeismicModel,
@@ -24,6 +25,7 @@ from seismatch.runs.external import ExternalRuns
 from seismatch.runs.simulations import Simulations
 from seismatch.runs.tasks import Workload
 from seismatch.store.folder import Folder
+from seismatch.study.state_units import unit_faults
 from seismatch.testing import toys
 from seismatch.testing.requirements import require, same
 
@@ -45,6 +47,7 @@ def check_simulator(
     request = Request(times, np.unique(np.array(surveys, "datetime64[s]")))
     require(times or len(request.state_times), "give `series` or `surveys`, or nothing is checked")
     model = simulator.describe()
+    _check_model(model, request)
     simulator.check(inputs, request)
     executor = load_case(read_document(toys.scalar_case())).component("executor")
     with tempfile.TemporaryDirectory() as scratch, ExternalRuns(Path(scratch), executor) as external:
@@ -62,8 +65,17 @@ def check_simulator(
         require(all(same), "the same inputs must give the same result, for any member and in any batch")
     if first.states and model.states is not None:
         require(model.states <= first.states.keys(), "it must return every state that `describe` names")
-    if "pressure" in first.states:
-        require(np.nanmax(first.states["pressure"]) > 1e5, "states are in SI units, so pressure is in Pa")
+    faults = unit_faults(first, first.states)
+    require(not faults, "; ".join(faults))
+
+
+def _check_model(model: Model, request: Request) -> None:
+    if model.grid is None:
+        require(not len(request.state_times), "cell states need a `Model` with a `grid` from `describe`")
+        return
+    nx, ny, _ = model.grid.shape
+    for well, (i, j) in model.wells.items():
+        require(0 <= i < nx and 0 <= j < ny, f"the well {well} lies outside the grid; i and j count from 0")
 
 
 def check_rock_physics(rock_physics: RockPhysics) -> None:
