@@ -88,7 +88,6 @@ variants:
     twin.truth: prior
     twin.data: [wells, seismic]
     twin.values: {}
-    updater.max_iterations: 3
   # The method as its authors published it.
   published:
     updater: {use: rlm_mac, max_iterations: 10}

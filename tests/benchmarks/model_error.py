@@ -43,6 +43,7 @@ TREATMENTS = {
     "differences": NONE | {"observations.seismic.differences": True},
     "wells only": NONE | {"observations.seismic.withhold": "all"},
 }
+DOUBTS = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
 ABLATIONS = {
     "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
     "level not tied": (kernel, "LEVEL_SHARE", 0.0),
@@ -115,7 +116,7 @@ def measured(out, scenario, treatment, seed):
         overrides = {
             "seed": seed,
             **({} if scenario == "right" else {"variant": scenario}),
-            **TREATMENTS.get(treatment, {}),
+            **(TREATMENTS | DOUBTS).get(treatment, {}),
         }
         ablation = patch.object(*ABLATIONS[treatment]) if treatment in ABLATIONS else nullcontext()
         with threadpool_limits(1), ablation:
@@ -187,7 +188,9 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seeds", type=int, nargs="+", default=[302, 303, 304, 305, 306])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
-    parser.add_argument("--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | ABLATIONS)
+    parser.add_argument(
+        "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | DOUBTS | ABLATIONS
+    )
     parser.add_argument("--flow", action="store_true")
     options = parser.parse_args()
     if options.flow:

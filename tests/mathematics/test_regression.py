@@ -161,6 +161,14 @@ def test_an_unseen_error_is_as_large_as_the_one_that_it_comes_along_with():
     assert weights[:, -1].std() == pytest.approx(1.5 * weights[:, :-1].std(), rel=0.15)
 
 
+def test_a_members_weights_make_up_for_its_own_scalars():
+    effect, rng = np.array([50.0, 0, 50]), np.random.default_rng(4)
+    sizes, features = [Sizes.of(1, 0.1, 0, np.zeros(1))], Features.of(np.exp, 1, 0, 1.0)
+    marginal = Marginal(np.outer(effect, effect), np.zeros((400, 3)), features, np.eye(1), sizes)
+    _, u = marginal.sample(rng.standard_normal((400, 1)), rng)
+    assert np.mean((u @ effect) ** 2) < 3
+
+
 def test_the_preconditioner_inverts_a_covariance_in_which_each_tile_follows_the_last():
     rng, tiles = np.random.default_rng(3), {(n, 0, 0): np.arange(3 * n, 3 * n + 3) for n in range(6)}
     P = np.cumsum(rng.standard_normal((6, 3, 18)) * np.kron(np.eye(6), np.ones(3))[:, None], axis=0)

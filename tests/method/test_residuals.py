@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import seismatch
+from seismatch.api import Residual
+from seismatch.cli.text import describe_verdict
 from seismatch.store.files import read_arrays
-from seismatch.testing.toys import LinearRock, SweepSurveys, survey_case
+from seismatch.testing.toys import DATES, LinearRock, Normal, Sweep, SweepSurveys, survey_case
 from seismatch_plugins.maths.calibration import error_draws, probability_wrong
 from seismatch_plugins.maths.kernel_layout import anchored_root, main_effects
 from seismatch_plugins.maths.kernels import kernel_sum
@@ -83,6 +87,7 @@ def test_the_study_says_how_likely_the_physics_is_to_be_wrong(tmp_path):
     wrong = chances("wrong", LinearRock(level=1e7))
     assert wrong["change"] < 0.5 < 0.9 < wrong["static"]
     assert "probably wrong for the static signal in seismic" in (tmp_path / "wrong/report.html").read_text()
+    assert "caution: The physics is probably wrong" in describe_verdict(seismatch.Study(tmp_path / "wrong"))
 
 
 def test_logs_bound_the_level_of_physics_that_errs_in_its_response_to_change(tmp_path):
@@ -94,6 +99,44 @@ def test_logs_bound_the_level_of_physics_that_errs_in_its_response_to_change(tmp
 
     logs = {"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}
     assert doubt_of_the_level("known", known_errors=logs) < 0.5 * doubt_of_the_level("guessed")
+
+
+class Layered(Sweep):
+    """Its porosity is known to vary far more from row to row than it is in doubt."""
+
+    def simulate(self, run):
+        porosity = run.inputs["PORO"] + np.repeat(np.linspace(-0.05, 0.05, 12), 12)
+        return super().simulate(replace(run, inputs={"PORO": porosity}))
+
+
+def test_a_narrow_prior_around_known_layers_gives_linear_rock_no_bend(tmp_path):
+    case = survey_case() | {
+        "simulator": Layered(),
+        "parameters": {"PORO": Normal(mean=0.25, std=6e-4, range=3)},
+    }
+    study = seismatch.run(case, tmp_path, report=False)
+    assert study.summary["iterations"][-1]["mismatch"]["seismic"] < 1.2
+    assert np.std(study.survey_data("seismic").correction) < 2e4
+
+
+def test_a_withheld_survey_does_not_free_the_level_of_a_single_one(tmp_path):
+    surveys = SweepSurveys(withhold={"dates": [str(date) for date in DATES[1:]]})
+    study = seismatch.run(survey_case() | {"observations": {"seismic": surveys}}, tmp_path, report=False)
+    name = "group/(residual) impedance/level"
+    np.testing.assert_array_equal(*(read_arrays(study.folder.ensemble(n))[0][name] for n in (0, 2)))
+
+
+def test_groups_of_theta_that_correlate_in_the_prior_still_do_in_the_posterior(tmp_path):
+    class Cancelling(Residual):
+        def initialize(self, evidence):
+            a = 1e5 * evidence.rng().standard_normal((len(evidence.members), 1))
+            return {}, {"a": a, "b": -a}
+
+        def correction(self, fixed, theta, inputs):
+            return np.full(len(inputs["predicted"]), theta["a"][0] + theta["b"][0])
+
+    study = seismatch.run(survey_case() | {"residual": Cancelling()}, tmp_path, report=False)
+    assert np.abs(study.survey_data("seismic").correction).max() < 10
 
 
 def test_in_the_cellwise_case_the_correction_lowers_the_error_by_30_percent(tmp_path):

@@ -52,7 +52,7 @@ def test_the_correction_is_shown_in_the_users_units(tank_study):
         assert unit in svg and tick in svg and "kg/m²/s" in svg
     base, *_, change = seismic.correction_sizes(data)
     # The first survey has the saturation 0.2 everywhere, and a year adds 0.05 / porosity.
-    assert (base.offset, base.correction) == (pytest.approx(0.2 * factor, rel=0.05), 0)
+    assert [base.offset, base.correction] == pytest.approx([0.2 * factor] * 2, rel=0.05)
     assert change.correction == pytest.approx(0.05 / 0.25 * factor, rel=0.06)
 
 

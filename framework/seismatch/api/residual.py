@@ -33,6 +33,8 @@ class ScalablePrior:
     """The prior probability that s is more than `least`."""
     least: float = 0.0
     """The size that the error is known to have."""
+    imitates_geology: bool = False
+    """Whether a change of geology undoes it, and so leaves the data as sensitive as they were."""
     along_with: Mapping[str, float] = field(default_factory=dict)
     """Other groups whose errors seldom come alone. Each adds its own size times this factor to `least`,
     in squares."""
@@ -72,12 +74,13 @@ class Residual(Component):
     """Learns what the forward model gets wrong, as a term added to a cell attribute."""
 
     held: ClassVar[frozenset[str]] = frozenset()
-    """The groups of θ that keep their first values, unless they have a prior in `scalable`."""
+    """The groups of θ that keep their first values, unless an updater learns them from `scalable`."""
 
     def scalable(self, fixed: Arrays) -> Mapping[str, ScalablePrior]:
         """The priors of those groups of θ in which the correction is linear, and whose size is only a guess.
 
-        An updater may learn such a group from its prior, even if it is `held`. Others go by its first values.
+        An updater that `learns_sizes` draws such a group from its prior, even if it is `held`. Others go by
+        its first values.
         """
         return {}
 

@@ -72,7 +72,7 @@ class Problem(Protocol):
 
     @property
     def theta(self) -> frozenset[str]:
-        """The residual's groups. They reach no simulator, so changing them costs no run."""
+        """The groups of the residual, of scales and of seismic models. Changing them costs no run."""
 
     @property
     def held(self) -> frozenset[str]:
@@ -83,9 +83,9 @@ class Problem(Protocol):
 
     @property
     def scalable(self) -> Mapping[str, ScalablePrior]:
-        """The priors of those groups of θ whose size may be estimated from the data.
+        """The priors of those groups of θ whose size is a guess. None is `held`.
 
-        An updater that does so may move such a group although it is `held`.
+        It is empty unless the updater says that it `learns_sizes`.
         """
 
     def ensemble(self, iteration: int) -> Ensemble:
@@ -124,6 +124,8 @@ class Updater(Component):
 
     needs_taper: ClassVar[bool] = True
     """Whether fields collapse under it without localization. If not, a study has none by default."""
+    learns_sizes: ClassVar[bool] = False
+    """Whether it draws the groups in `Problem.scalable` from their priors, and learns their sizes."""
 
     @abstractmethod
     def planned_steps(self) -> int:

@@ -48,6 +48,7 @@ def describe_verdict(study: Study) -> str:
     findings = gather(study, study.iterations - 1)
     verdict = judge(findings)
     lines = [f"verdict: {verdict.name}", *(f"  {reason}" for reason in _some(list(verdict.reasons), 3))]
+    lines += [f"caution: {caution}" for caution in verdict.cautions]
     for index, step in enumerate(advise(study, verdict, findings, study.summary)):
         lines += [f"{'or' if index else 'next'}: {step.text}", *[f"  {step.command}"] * bool(step.command)]
     return "\n".join(lines)

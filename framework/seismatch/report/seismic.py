@@ -119,7 +119,7 @@ def correction_sizes(data: SurveyData) -> Iterator[Size]:
         yield Size(
             view.label,
             float(size(view.of(data.mean)[known] - correction)),
-            float(size(correction - (0 if view.is_change else correction[0]))),
+            _rms(correction),
             float(correction.mean()),
             _rms(np.sqrt(data.correction_variance[view.plus, known])) if view.minus is None else None,
             _rms(view.error(data)),

@@ -25,7 +25,7 @@ SCALARS = "(scalars)"
 HELD = "(held scalars)"
 """That of the group of scalars that stay with their member. Their indicators follow them."""
 SCALE, SEISMIC_MODEL = "(scale) ", "(seismic model) "
-"""With a data set's name, that of the group that holds the logarithm of its unknown scale."""
+"""With a data set's name, those of the groups for its unknown scale, and for its seismic model's errors."""
 PREDICTED = ("mean", "variance", "correction", "correction_variance")
 
 

@@ -209,13 +209,9 @@ class Loop:
             taper = as_taper(self._plan.localization.built.prepare(prior, theta, stream(seed, "taper")))
         with self._case.blaming("parameters"):
             gaussian_prior = JointPrior(self._space, seed)
-        described = (
-            columns.data_sets,
-            columns.quantities,
-            theta,
-            held | (prior.parameters.keys() & {HELD}),
-            evaluator.chain.scalable(),
-        )
+        scalable = evaluator.chain.scalable() if self._case.component("updater").learns_sizes else {}
+        held = (held - scalable.keys()) | (prior.parameters.keys() & {HELD})
+        described = (columns.data_sets, columns.quantities, theta, held, scalable)
         return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
 
     def _stored_chain(self, chain: ForwardChain) -> ForwardChain:

@@ -36,9 +36,7 @@ class StudyProblem:
         parameters = dict(parameters)
         if self.held and set(members) <= set(self.prior.members):
             rows = [self.prior.members.index(member) for member in members]
-            parameters |= {
-                name: self.prior.parameters[name][rows] for name in self.held - self.scalable.keys()
-            }
+            parameters |= {name: self.prior.parameters[name][rows] for name in self.held}
         return self._evaluator.predict(members, parameters)
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:

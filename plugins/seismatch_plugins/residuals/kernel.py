@@ -2,7 +2,7 @@
 
     r = static part + c₀ + Σ_k c_k exp(−Σ_i p_ki (x_i − x_ki)²)
 
-The surveys cannot tell a static error from geology, so static.py judges that from the prior's statistics. The
+In one cell a static error looks like geology, so static.py gives it few terms and a strict prior. The
 kernels are anchored at 0 for every rock, on average over the states of the first survey. So they learn how
 the response to pressure and fluids is wrong, which the data can tell. The published form is the sum alone,
 with no anchor, and it also learns the widths p.
@@ -38,7 +38,7 @@ class Kernel(Residual):
     held = frozenset({"contrast", "level", "places"})
 
     form: Literal["anchored", "published"] = "anchored"
-    """`anchored` takes the static error from the prior's statistics, and lets the kernels learn the 4D error.
+    """`anchored` has a few terms of its own for the static error, and lets the kernels learn the 4D error.
     `published` lets them learn both, as in the paper."""
     inputs: list[str] | None = Field(None, min_length=1)
     """States, `depth`, `predicted` or `observed`. By default porosity, net-to-gross, pressure and the
@@ -48,17 +48,19 @@ class Kernel(Residual):
     ones along each input that changes with time."""
     amplitude: float = Field(0.25, ge=0, le=10)
     """Anchored form: the expected size of the 4D error, as a share of the predicted 4D change."""
-    doubt: float = Field(0.1, ge=0, le=1)
+    doubt: float = Field(0.5, ge=0, le=1)
     """Anchored form: the prior probability that level and contrast are far wrong, and that of an error which
     varies from place to place. 1 always corrects them."""
 
     def scalable(self, fixed: Arrays) -> dict[str, ScalablePrior]:
         priors = stored_priors(fixed)
-        if "level" in priors and not priors["level"].least:
+        if "level" in priors and not fixed["is logged"]:
             # Physics that errs in its response to change errs in its level too, though that may not show.
             factor = LEVEL_SHARE * float(fixed["change error"] / priors["level"].root[0, 0])
             tied = dict.fromkeys([name for name in priors if name.startswith("weights")], factor)
             priors["level"] = replace(priors["level"], along_with=tied)
+        for name in self.held & priors.keys():
+            priors[name] = replace(priors[name], imitates_geology=True)
         if "sand" in priors:
             priors["sand"] = replace(priors["sand"], along_with={"level": 1.0})
         return priors

@@ -1,8 +1,8 @@
 """The part of the kernel residual that does not follow the cells' states:
 
-    (a + t · p + Σ_k w_k exp(−|p − p_k|² / 2h²)) (1 + c (g₀ − ḡ))  +  b (g − ḡ)  +  s (n − n̄)
+    (a + t · p + Σ_k w_k exp(−|p − p_k|² / 2h²)) (1 + c (g₀ − ḡ))  +  b (g₀ − ḡ)  +  s (n − n̄)
 
-g is the uncorrected attribute, g₀ its first value, p the cell's position and n its net-to-gross. The first a
+g₀ is the uncorrected attribute at the first time, p the cell's position and n its net-to-gross. The first a
 and b are drawn from what the first survey as a whole says of them, against the same survey of the prior's
 members. The contrast b is held. The default smoother learns a, t, w and s, since the flow tells them
 from geology. docs/model-error.md explains each term.
@@ -21,6 +21,7 @@ from seismatch_plugins.residuals.scalable import as_fixed, draws_of
 
 PLACES = 16  # The number of kernels over the positions.
 LEVEL_ERROR, CONTRAST_ERROR = 0.05, 0.15  # First guesses, relative to the attribute and to its spread.
+SKEWNESS = 0.5  # That which the bend of rock physics typically gives an attribute over all its cells.
 POSITION = ("x", "y", "depth")
 
 
@@ -33,9 +34,11 @@ def static_correction(fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
         (constant,), trend, weights = np.split(theta["places"], [1, 4])
         correction += constant + positions @ trend
         correction += kernel_sum(positions, fixed["places"], np.array(0.5), weights)
-    shape = 1 + (fixed["bend"] * (inputs["initial"] - fixed["level"])).clip(-0.9, 0.9)
-    contrast = theta["contrast"][0] * (inputs["predicted"] - fixed["level"]) if "contrast" in theta else 0
-    correction = (correction + theta["level"][0]) * shape + contrast
+    anomaly = inputs["initial"] - fixed["level"]
+    b, first = theta.get("contrast", (0, 0))
+    # The first level was drawn together with the contrast, so only what is learned beyond it bends.
+    correction = (correction + theta["level"][0] - first) * (1 + (fixed["bend"] * anomaly).clip(-0.9, 0.9))
+    correction += first + b * anomaly
     if "sand" in theta:
         correction += theta["sand"][0] * (inputs["net_to_gross"] - fixed["net_to_gross"])
     return correction
@@ -54,10 +57,10 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
     unchecked = doubt > 0 and not known and not sample.baselines.size
     level = ScalablePrior(np.array([[guess]]), 1.0 if unchecked else doubt, least / guess)
     middle = np.array((sample.baselines if sample.baselines.size else sample.initial).mean())
-    fixed = {"level": middle, "bend": _bend(sample.initial)}
+    fixed = {"level": middle, "bend": _bend(sample.initial), "is logged": np.array(bool(known), float)}
     theta = {"level": draws_of(np.array([[least]]), members, rng)}
     # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
-    if len(sample.predicted) > 1 or not sample.baselines.size:
+    if evidence.is_seen_indirectly or min(len(sample.predicted), len(evidence.observed)) > 1:
         fixed |= as_fixed("level", level)
         if np.ptp(net := evidence.inputs(evidence.members[0]).get("net_to_gross", 0)) > 0:
             fixed |= {"net_to_gross": np.array(np.mean(net))} | as_fixed("sand", ScalablePrior(level.root, 0))
@@ -83,7 +86,7 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
     errors = error_draws(seen, own, size, rng.standard_normal((members, 2))) * wrong[:, None]
     b = np.expm1(errors[:, 1:].clip(-20, 20))
     a = errors[:, :1] - b * (own[:, :1] - middle)
-    return fixed, theta | {"level": a, "contrast": b - a * fixed["bend"]}
+    return fixed, theta | {"level": a, "contrast": np.hstack([b, a])}
 
 
 def _places(evidence: Evidence, rng: Generator) -> tuple[dict, Array, Array]:
@@ -112,10 +115,16 @@ def _places(evidence: Evidence, rng: Generator) -> tuple[dict, Array, Array]:
 
 
 def _bend(values: Array) -> Array:
-    """c, for values of shape (members, cells). With g = σ z + ½ c σ² z², the third moment is 3 c σ⁴."""
-    anomalies = (values - values.mean(axis=0))[:, np.ptp(values, axis=0) > 0]
-    bends = np.mean(anomalies**3, axis=0) / (3 * np.mean(anomalies**2, axis=0) ** 2)
-    return np.array(np.median(bends) if bends.size else 0.0)
+    """c, for values of shape (members, cells). With g = σ z + ½ c σ² z², the skewness is 3 c σ."""
+    anomalies = (values - values.mean(axis=0))[:, np.ptp(values, axis=0) > 0].astype(float)
+    if not anomalies.size:
+        return np.array(0.0)
+    spreads = anomalies.std(axis=0)
+    z = anomalies / spreads
+    variance = np.var(np.mean(z**3 - 3 * z, axis=1)) / len(z) / (3 * np.median(spreads)) ** 2
+    # Where cells differ far more than members do, most of that skewness is chance.
+    expected = (SKEWNESS / 3 / float(values.std())) ** 2
+    return np.array(np.median(np.mean(z**3, axis=0) / (3 * spreads)) * expected / (expected + variance))
 
 
 def _positions(inputs: Arrays) -> Array:

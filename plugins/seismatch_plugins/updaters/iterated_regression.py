@@ -40,6 +40,7 @@ class IteratedRegression(Updater):
     """
 
     needs_taper: ClassVar[bool] = False
+    learns_sizes: ClassVar[bool] = True
     extendable: ClassVar[frozenset[str]] = frozenset({"max_iterations"})
     operational: ClassVar[frozenset[str]] = frozenset({"threads"})
     constants: ClassVar[Constants] = Constants()
@@ -157,14 +158,14 @@ class IteratedRegression(Updater):
         if len(sampled):
             held, rows = np.zeros_like(draws), unknowns.rows(unknowns.held)
             held[rows] = centred(draws[rows])
+            held = G.forward(held)
             # Each member's misfit with u = 0, and with what is integrated out at its prior mean.
             origin = mean[sampled].astype(float)
-            offsets = predicted.mean(axis=1, keepdims=True) + G.forward(held) - effects @ (axes @ origin)
+            offsets = predicted.mean(axis=1, keepdims=True) + held - effects @ (axes @ origin)
             H, g = axes.T @ (effects.T @ solved) @ axes, offsets.T @ solved @ axes
             if self.constants.determinant:
-                slope, curvature = G.determinant_terms(
-                    sampled, -np.mean(centred(predicted) * weights, axis=1)
-                )
+                leverages = -np.mean((centred(predicted) - held) * weights, axis=1)
+                slope, curvature = G.determinant_terms(sampled, leverages)
                 H, g = H + curvature, g + slope - curvature @ origin[:, 0]
             sizes = size_priors(unknowns.learned)
             marginal = Marginal((H + H.T) / 2, g, unknowns.features, unknowns.scalar_precision, sizes)

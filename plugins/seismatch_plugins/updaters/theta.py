@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seismatch.api import Array, Ensemble, Problem, ScalablePrior
+from seismatch.api import Array, Arrays, Ensemble, Problem, ScalablePrior
 from seismatch_plugins.maths.regression.marginal import Sizes
 
 PROBES, FEWEST_PROBES = 6, 24  # Members on which each axis is probed, and each group.
@@ -13,33 +13,49 @@ PROBE_SIZE = 0.1  # In prior standard deviations.
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """A group of θ as mean + root ξ, where ξ is standard normal times the size that `prior` describes."""
+    """Groups of θ, side by side, as mean + root ξ. ξ is standard normal times the size in `prior`."""
 
+    sizes: dict[str, int]
     mean: Array
     prior: ScalablePrior
     inverse: Array
 
     @classmethod
-    def of(cls, problem: Problem, name: str) -> "Axes":
-        first = problem.prior.parameters[name]
-        if prior := problem.scalable.get(name):
-            return cls(np.zeros(first.shape[1]), prior, np.linalg.pinv(prior.root))
+    def of(cls, problem: Problem, names: list[str]) -> "Axes":
+        sizes = {name: problem.prior.parameters[name].shape[1] for name in names}
+        first = np.hstack([problem.prior.parameters[name] for name in names])
+        if prior := problem.scalable.get(names[0]):
+            return cls(sizes, np.zeros(first.shape[1]), prior, np.linalg.pinv(prior.root))
         # θ comes in the residual's own units, which may differ within a group.
         spread = np.where(np.ptp(first, axis=0) > 0, first.std(axis=0, ddof=1), np.inf)
         _, s, V = np.linalg.svd((first - first.mean(axis=0)) / spread / np.sqrt(len(first) - 1), False)
         s, V = s[s > 1e-5], V[s > 1e-5]
-        root = (V * s[:, None] * np.where(np.isfinite(spread), spread, 0)).T
-        return cls(first.mean(axis=0), ScalablePrior(root, doubt=0, least=1), V / s[:, None] / spread)
+        # The symmetric root keeps independent values on axes of their own.
+        turn = V.T if len(s) == first.shape[1] else np.eye(len(s))
+        root = (turn @ (V * s[:, None]) * np.where(np.isfinite(spread), spread, 0)).T
+        return cls(sizes, first.mean(axis=0), ScalablePrior(root, 0, 1), turn @ (V / s[:, None]) / spread)
 
     @property
     def rank(self) -> int:
         return len(self.inverse)
 
-    def whitened(self, values: Array) -> Array:
-        return (values - self.mean) @ self.inverse.T
+    def whitened(self, groups: Arrays) -> Array:
+        return (np.hstack([groups[name] for name in self.sizes]) - self.mean) @ self.inverse.T
 
-    def values(self, whitened: Array) -> Array:
-        return self.mean + whitened @ self.prior.root.T
+    def groups(self, whitened: Array) -> dict[str, Array]:
+        return self.split(self.mean + whitened @ self.prior.root.T)
+
+    def split(self, values: Array) -> dict[str, Array]:
+        ends = np.cumsum(list(self.sizes.values()))
+        return dict(zip(self.sizes, np.split(values, ends[:-1], axis=-1), strict=True))
+
+
+def axes_of(problem: Problem) -> dict[str, Axes]:
+    """By their first group. Those with no prior but their first values may correlate, and go together."""
+    names = [name for name in problem.prior.parameters if name in problem.theta]
+    joint = [name for name in names if name not in {*problem.held, *problem.scalable}]
+    blocks = [joint, *([name] for name in names if name not in joint)]
+    return {block[0]: Axes.of(problem, block) for block in blocks if block}
 
 
 def size_priors(groups: dict[str, Axes]) -> list[Sizes]:
@@ -60,8 +76,7 @@ def probed(
     """For each axis, the members' mean sensitivity, (axes, data), and its gain, (axes, PROBES, labels).
 
     The gain is the slope of the logarithm of the members' spread, in the data that share a label. It is how
-    fast the axis makes those data more sensitive to everything else. Each probe gives its own estimate. That
-    of a held group is 0, since it only undoes the gain of the geology that the group stands in for.
+    fast the axis makes those data more sensitive to everything else. Each probe gives its own estimate.
     """
     count, misfit = len(ensemble.members), ensemble.misfit
     variances = np.bincount(labels, misfit.var(axis=0, ddof=1))
@@ -70,17 +85,18 @@ def probed(
         np.zeros((total, misfit.shape[1]), np.float32),
         np.zeros((total, PROBES, len(variances))),
     )
-    steps = (
-        (name, step, each.rank) for name, each in axes.items() for step in PROBE_SIZE * each.prior.root.T
-    )
-    for row, (name, step, rank) in enumerate(steps):
-        size = min(max(PROBES, FEWEST_PROBES // rank), count)
+    steps = ((name, own, step) for name, own in axes.items() for step in PROBE_SIZE * own.prior.root.T)
+    for row, (name, own, step) in enumerate(steps):
+        size = min(max(PROBES, FEWEST_PROBES * len(own.sizes) // own.rank), count)
         chosen, turn = np.sort(order[(turn + np.arange(size)) % count]), turn + size
         some = ensemble.only([ensemble.members[index] for index in chosen])
-        slopes = (problem.probe(some, {name: some.parameters[name] + step}) - some.misfit) / PROBE_SIZE
+        stepped = {group: some.parameters[group] + part for group, part in own.split(step).items()}
+        slopes = (problem.probe(some, stepped) - some.misfit) / PROBE_SIZE
         sensitivities[row] = mean = slopes.mean(axis=0)
+        if name in problem.held or own.prior.imitates_geology or size < PROBES:
+            continue
         products = (slopes - mean) * (some.misfit - some.misfit.mean(axis=0)) * size / (size - 1)
-        for number, own in enumerate(() if name in problem.held else gains[row]):
-            covariances = np.bincount(labels, products[number % size :: PROBES].mean(axis=0))
-            np.divide(covariances, variances, out=own, where=variances > 0)
+        for number, gain in enumerate(gains[row]):
+            covariances = np.bincount(labels, products[number::PROBES].mean(axis=0))
+            np.divide(covariances, variances, out=gain, where=variances > 0)
     return sensitivities, gains

@@ -15,7 +15,7 @@ from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.features import Features
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, fitted_windows
 from seismatch_plugins.updaters.facies_inputs import FaciesInputs
-from seismatch_plugins.updaters.theta import Axes
+from seismatch_plugins.updaters.theta import axes_of
 
 FEATURES = ("(scores of scalars)", "(physical scalars)", "(waves along scalars)", "(waves across scalars)")
 INPUT = "(input) "
@@ -63,9 +63,10 @@ class Unknowns:
         self._features = dict(zip(FEATURES, self.features.blocks, strict=True)) if self.scalars else {}
         sizes |= self._features
 
-        self.theta = {name: Axes.of(problem, name) for name in sizes if name in problem.theta}
+        self.theta = axes_of(problem)
+        sizes = {name: size for name, size in sizes.items() if name not in problem.theta}
         sizes |= {name: axes.rank for name, axes in self.theta.items()}
-        self.held = problem.held - problem.scalable.keys()
+        self.held = problem.held
         self.learned = {name: axes for name, axes in self.theta.items() if name not in self.held}
         latent = [name for name in sizes if name in {*self._fields, self.scalars} - cells.keys()]
         self.regressed = [*cells, *(name for name in sizes if name not in {*cells, *latent, *self.theta})]
@@ -83,7 +84,7 @@ class Unknowns:
     def vectors(self, parameters: Arrays) -> Array:
         groups = {
             **parameters,
-            **{name: axes.whitened(parameters[name]) for name, axes in self.theta.items()},
+            **{name: axes.whitened(parameters) for name, axes in self.theta.items()},
         }
         if self.scalars:
             blocks = np.hsplit(
@@ -95,13 +96,11 @@ class Unknowns:
         return np.vstack([groups[name].T for name in self.spans], dtype=self.dtype)
 
     def groups(self, vectors: Array) -> dict[str, Array]:
-        groups = {}
-        for name, like in self._problem.prior.parameters.items():
-            values = vectors[self.spans[name]].T
-            groups[name] = np.array(
-                self.theta[name].values(values) if name in self.theta else values, like.dtype, order="C"
-            )
-        return groups
+        groups = {name: vectors[span].T for name, span in self.spans.items()}
+        for name, axes in self.theta.items():
+            groups |= axes.groups(groups[name])
+        prior = self._problem.prior.parameters
+        return {name: np.array(groups[name], like.dtype, order="C") for name, like in prior.items()}
 
     def prior_draws(self, ensemble: Ensemble, draw: int) -> Array:
         """New ones where the prior can be sampled, since they show the regression new directions."""

@@ -36,29 +36,31 @@ class Sizes:
 
     @classmethod
     def of(cls, weights: int, doubt: float, least: float, along_with: Array) -> "Sizes":
-        # Every order of magnitude below the guess is as likely as any other. Above it, the tail is Cauchy's.
+        # Every order of magnitude below the guess is as likely as any other. Larger ones are ever rarer.
         chances = 1 / (1 + SIZES**2)
         values, chances = np.r_[NEGLIGIBLE, SIZES], np.r_[1 - doubt, doubt * chances / chances.sum()]
         return cls(weights, np.hypot(values, least)[chances > 0], chances[chances > 0], along_with)
 
     def given(self, H: Array, g: Array, others: Array) -> "Sizes":
-        """The posterior under the likelihood exp(−½ ξᵀ H ξ − gᵀ ξ). `others` holds all groups' sizes."""
+        """The posterior under the likelihood exp(−½ ξᵀ H ξ − gᵀ ξ), with a row of chances for each row of g.
+
+        `others` holds all groups' sizes.
+        """
         values = np.hypot(self.values, np.linalg.norm(self.along_with * others))
         curvatures, axes = np.linalg.eigh(H)
-        spread = 1 + np.outer(values**2, curvatures.clip(0))
-        logs = np.sum(np.outer(values, g @ axes) ** 2 / spread - np.log(spread), axis=1) / 2
-        chances = self.chances * np.exp(logs - logs.max())
-        return replace(self, values=values, chances=chances / chances.sum())
+        spread = 1 + np.outer(curvatures.clip(0), values**2)
+        logs = ((g @ axes) ** 2 @ (values**2 / spread) - np.log(spread).sum(axis=0)) / 2
+        chances = self.chances * np.exp(logs - logs.max(axis=-1, keepdims=True))
+        return replace(self, values=values, chances=chances / chances.sum(axis=-1, keepdims=True))
 
     @property
     def typical(self) -> float:
         return float(np.sqrt(self.chances @ self.values**2))
 
-    def spread_over(self, members: int, rng: Generator) -> Array:
-        """A draw for each, from evenly spaced quantiles."""
-        return self.values[
-            np.searchsorted(np.cumsum(self.chances), (rng.permutation(members) + 0.5) / members)
-        ]
+    def drawn(self, rng: Generator) -> Array:
+        """One size for each row of chances, from evenly spaced quantiles."""
+        quantiles = (rng.permutation(len(self.chances)) + 0.5) / len(self.chances)
+        return self.values[np.sum(np.cumsum(self.chances, axis=1) < quantiles[:, None], axis=1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +77,17 @@ class Marginal:
     def sample(self, start: Array, rng: Generator) -> tuple[Array, Array]:
         """The members' z and u. `start` holds their current z."""
         f, xi = slice(count := sum(self.features.blocks)), slice(count, None)
-        groups = np.repeat(np.arange(len(self.sizes)), np.array([each.weights for each in self.sizes], int))
-        sizes, z = self._size_posteriors(start, groups, f, xi), start
+        groups, typical, z = self._groups, self._typical_sizes(start, f, xi), start
         if start.shape[1]:
-            typical = np.array([each.typical for each in sizes])[groups]
-            gain = np.linalg.solve(self.H[xi, xi] + np.diag(typical**-2.0), self.H[xi, f])
+            gain = np.linalg.solve(self.H[xi, xi] + np.diag(typical[groups] ** -2.0), self.H[xi, f])
             H, g = self.H[f, f] - self.H[f, xi] @ gain, self.g[:, f] - self.g[:, xi] @ gain
             z = scalars.sample(start, self.features, self.precision, H, g, rng)
         sampled = self.features.at(z)
 
-        drawn = np.reshape([each.spread_over(len(start), rng) for each in sizes], (-1, len(start))).T
+        # A member's sizes must suit its scalars, whose effect its weights may have to make up for.
+        g = self.g[:, xi].mean(axis=0) + sampled @ self.H[f, xi]
+        sizes = [self._posterior(n, self.H[xi, xi], g, typical).drawn(rng) for n in range(len(self.sizes))]
+        drawn = np.reshape(sizes, (-1, len(start))).T
         weights = rng.standard_normal((len(start), len(groups)))
         weights -= weights.mean(axis=0)
         pulls = self.g[:, xi] + sampled @ self.H[f, xi]
@@ -94,7 +97,11 @@ class Marginal:
             row[:] = own * (axes @ (row @ axes / np.sqrt(curvatures) - (own * pull) @ axes / curvatures))
         return z, np.hstack([sampled, weights])
 
-    def _size_posteriors(self, start: Array, groups: Array, f: slice, xi: slice) -> list[Sizes]:
+    @property
+    def _groups(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), np.array([each.weights for each in self.sizes], int))
+
+    def _typical_sizes(self, start: Array, f: slice, xi: slice) -> Array:
         """For this, the features are taken as linear in the scalars."""
         jacobian = self.features.mean_jacobian(start).T
         at_zero = self.features.at(start).mean(axis=0) - jacobian @ start.mean(axis=0)
@@ -102,16 +109,15 @@ class Marginal:
         coupling = jacobian.T @ self.H[f, xi]
         gain = np.linalg.solve(self.precision + jacobian.T @ self.H[f, f] @ jacobian, coupling)
         H, g = self.H[xi, xi] - coupling.T @ gain, g[xi] - g[f] @ jacobian @ gain
-        found, typical = list(self.sizes), np.array([each.typical for each in self.sizes])
-        # Each group in turn, with the others integrated out at their sizes so far.
-        for group in [
-            n for n, each in enumerate(self.sizes) if len(each.values) > 1 or each.along_with.any()
-        ] * SWEEPS:
-            own, others = groups == group, groups != group
-            precision = H[others][:, others] + np.diag(typical[groups[others]] ** -2.0)
-            gain = np.linalg.solve(precision, H[others][:, own])
-            found[group] = self.sizes[group].given(
-                H[own][:, own] - H[own][:, others] @ gain, g[own] - g[others] @ gain, typical
-            )
-            typical[group] = found[group].typical
-        return found
+        typical = np.array([each.typical for each in self.sizes])
+        for group in list(range(len(self.sizes))) * SWEEPS:
+            typical[group] = self._posterior(group, H, g, typical).typical
+        return typical
+
+    def _posterior(self, group: int, H: Array, g: Array, typical: Array) -> Sizes:
+        """Of one group's size, with the other groups integrated out at their typical sizes."""
+        own, others = self._groups == group, self._groups != group
+        precision = H[others][:, others] + np.diag(typical[self._groups[others]] ** -2.0)
+        gain = np.linalg.solve(precision, H[others][:, own])
+        H, g = H[own][:, own] - H[own][:, others] @ gain, g[..., own] - g[..., others] @ gain
+        return self.sizes[group].given(H, g, typical)

@@ -189,11 +189,14 @@ class Sensitivities:
         return columns @ axes, axes.T
 
     def determinant_terms(self, rows: Array, leverages: Array) -> tuple[Array, Array]:
-        """The slope and the curvature of ½ ln det Σ along these rows, which are 0 unless they are probed.
+        """The slope of ½ ln det Σ along these rows, and the Fisher information that it adds. Only probed
+        rows have any.
 
         `leverages` is the diagonal of Gᵀ C G Σ⁻¹: the share of each combination that the parameters fit.
         """
-        fitted = np.array([leverages[span].sum(dtype=float) for span in self.spans]).clip(0)
+        fitted = np.array(
+            [leverages[span].sum(dtype=float).clip(0, span.stop - span.start) for span in self.spans]
+        )
         gains, among = np.zeros((len(fitted), len(rows))), rows - (self._size - self._gains.shape[1])
         slopes = np.tensordot(fitted, self._gains, 1)
         noise = 9 * slopes.var(axis=1, ddof=1) / slopes.shape[1]
