@@ -7,6 +7,7 @@ import xtgeo
 import seismatch
 import toy_cases as toys
 from seismatch.api import Grid, InputError, Model
+from seismatch.store.files import read_arrays
 from synthetic_traces import SHALE
 
 DIFFERENCES = [{"date": str(date), "base": str(toys.DATES[0])} for date in toys.DATES[1:]]
@@ -113,6 +114,14 @@ def test_the_residual_corrects_cells_through_amplitudes_and_withheld_surveys_sco
     scores = [study.summary["iterations"][-1]["withheld"]["seismic"] for study in (learned, plain)]
     assert learned.correction_curves().keys() == {"vp", "vs", "density"}
     assert scores[0] < 0.5 * scores[1] and scores[0] < learned.summary["iterations"][0]["withheld"]["seismic"]
+
+
+def test_differences_of_unknown_scale_leave_the_level_of_density_credible(twin, tmp_path):
+    case = delivered(twin, tmp_path, 300) | {"residual": "kernel", "updater": {"max_iterations": 2}}
+    study = seismatch.run(case, tmp_path / "study", report=False)
+    levels = read_arrays(study.folder.ensemble(2))[0]["group/(residual) density/level"]
+    assert 0.02 * 2200 < np.sqrt(np.mean(levels**2)) < 0.07 * 2200
+    assert np.abs(levels).max() < 0.2 * 2200
 
 
 def test_a_wavelet_of_another_frequency_and_timing_is_estimated(tmp_path):

@@ -53,11 +53,13 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
     between_wells = known.level * typical if known else 0.0
     # The mean error of the wells is known that much better than one well's.
     least = between_wells / np.sqrt(known.wells or 1) if known else 0.0
-    # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted.
-    unchecked = doubt > 0 and not known and not sample.baselines.size
-    level = ScalablePrior(np.array([[guess]]), 1.0 if unchecked else doubt, least / guess)
+    # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted. Nor can
+    # differences alone tell its size, which would wander off with an unknown scale.
+    first_size = least / guess if known or sample.baselines.size else float(doubt > 0)
+    level = ScalablePrior(np.array([[guess]]), doubt if sample.baselines.size else 0.0, first_size)
     middle = np.array((sample.baselines if sample.baselines.size else sample.initial).mean())
     fixed = {"level": middle, "bend": _bend(sample.initial), "is logged": np.array(bool(known), float)}
+    fixed["is surveyed"] = np.array(sample.baselines.size > 0, float)
     theta = {"level": draws_of(np.array([[least]]), members, rng)}
     # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
     if evidence.is_seen_indirectly or min(len(sample.predicted), len(evidence.observed)) > 1:
