@@ -51,7 +51,7 @@ def channels(folder, seed):
 
 
 def means(folder, seed):
-    study = seismatch.run(means_case(folder, 100, 24, seed), folder / "study")
+    study = seismatch.run(means_case(folder, 100, 24, seed), folder / "study", residual="none")
     prior, posterior, truth = study.field("PORO", 0), study.field("PORO"), study.truth("PORO")
     before, after = (
         f"{each.mean():.4f} ± {each.std():.4f}" for each in map(sand_porosity, (prior, posterior))
