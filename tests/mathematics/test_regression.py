@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 from seismatch.api import random_field
 from seismatch_plugins.maths.regression import conjugate_gradients
@@ -12,6 +13,7 @@ from seismatch_plugins.maths.regression.preconditioner import Preconditioner
 from seismatch_plugins.maths.regression.ridge import RIDGES, Ridge, weighted_mean
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows, fitted_windows
+from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 
 IJK = np.argwhere(np.ones((3, 14, 18), bool))[:, ::-1]
 
@@ -190,3 +192,8 @@ def test_a_bounded_scalar_gets_its_truncated_posterior():
     )
     values = stats.norm.cdf(marginal.sample(rng.standard_normal((300, 1)), rng)[0][:, 0])
     assert stats.kstest(values, stats.truncnorm(-0.98 / 0.05, 0.02 / 0.05, 0.98, 0.05).cdf).statistic < 0.07
+
+
+def test_the_usable_threads_are_not_those_of_serial_blas():
+    with threadpool_limits(2), serial_blas():
+        assert usable_threads() == 2

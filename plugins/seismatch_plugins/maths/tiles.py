@@ -43,7 +43,9 @@ def serial_blas() -> Iterator[None]:
 
 def usable_threads() -> int:
     """As many as BLAS would take: every core, unless OMP_NUM_THREADS or the affinity says otherwise."""
-    return min((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
+    # The limit knows what it replaced, also when the caller is already within one.
+    with serial_blas():
+        return _limits[0].get_original_num_threads().get("blas") or os.cpu_count() or 1
 
 
 def map_tiles(work: Callable[[Tile], Result], tiles: Sequence[Tile], threads: int) -> list[Result]:
