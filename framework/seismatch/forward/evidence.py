@@ -91,8 +91,7 @@ def set_up_residual(
     theta |= set_up_scales(chain.surveys, chain.times, members, attributes, seed)
     for each in chain.surveys:
         for name, size in each.source.uncertainties.items():
+            group = ThetaGroup.seismic_model_of(each.name, name, held=not each.blocks)
             noise = np.array([stream(seed, name, each.name, member).standard_normal(1) for member in members])
-            theta[ThetaGroup.seismic_model_of(each.name, name, not each.blocks)] = size * (
-                noise - noise.mean()
-            )
+            theta[group] = size * (noise - noise.mean())
     return ResidualSetup(fixed, tuple(theta)), {group.key: values for group, values in theta.items()}

@@ -60,8 +60,9 @@ class Kernel(Residual):
             tied = dict.fromkeys([name for name in priors if name.startswith("weights")], factor)
             priors["level"] = replace(priors["level"], along_with=tied)
         # Only a survey of the attribute itself makes the geology undo a static term.
-        for name in self.held & priors.keys() if fixed.get("is surveyed") else ():
-            priors[name] = replace(priors[name], imitates_geology=True)
+        if fixed.get("is surveyed"):
+            for name in self.held & priors.keys():
+                priors[name] = replace(priors[name], imitates_geology=True)
         if "sand" in priors:
             priors["sand"] = replace(priors["sand"], along_with={"level": 1.0})
         return priors
