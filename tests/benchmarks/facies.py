@@ -7,6 +7,7 @@ python tests/benchmarks/facies.py means OUT --seeds 11 12 13
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,8 @@ def channels(folder, seed):
     yield from _mismatches(study)
 
 
-def means(folder, seed):
-    study = seismatch.run(means_case(folder, 100, 24, seed), folder / "study", residual="none")
+def means(folder, seed, residual="none"):
+    study = seismatch.run(means_case(folder, 100, 24, seed), folder / "study", residual=residual)
     prior, posterior, truth = study.field("PORO", 0), study.field("PORO"), study.truth("PORO")
     before, after = (
         f"{each.mean():.4f} ± {each.std():.4f}" for each in map(sand_porosity, (prior, posterior))
@@ -70,6 +71,7 @@ def _mismatches(study):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     twins = {"flow": flow, "channels": channels, "means": means}
+    twins["corrected_means"] = partial(means, residual="kernel")
     parser.add_argument("twin", choices=twins)
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
