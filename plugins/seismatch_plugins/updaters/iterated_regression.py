@@ -27,7 +27,7 @@ from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, 
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
 from seismatch_plugins.updaters.places import places_of
-from seismatch_plugins.updaters.theta import probed, size_priors
+from seismatch_plugins.updaters.theta import probed, recentred, size_priors
 from seismatch_plugins.updaters.unknowns import Unknowns
 
 SAMPLES = 400  # Of the prior, for the preconditioner.
@@ -60,15 +60,22 @@ class IteratedRegression(Updater):
     def step(self, problem: Problem, ensemble: Ensemble, state: State, done: int) -> Step | str:
         if done >= self.max_iterations:
             return "the iteration limit is reached"
-        proposal = None
-        # Single precision takes half the time and memory, and fails only for data that are very exact.
-        with suppress(NoConvergence):
-            proposal = self._propose(problem, ensemble, state, done, np.float32)
-        proposal = proposal or self._propose(problem, ensemble, state, done, np.float64)
+        proposal = self._proposal(problem, ensemble, state, done)
+        if not done and not isinstance(proposal, str) and problem.theta - problem.held:
+            # The first move of θ may change how the data depend on the geology, and trying it costs no run.
+            proposal = self._proposal(problem, recentred(problem, ensemble, proposal[0]), state, done)
         if isinstance(proposal, str):
             return proposal
         parameters, next_state = proposal
         return Step(problem.predict(ensemble.members, parameters), next_state)
+
+    def _proposal(
+        self, problem: Problem, ensemble: Ensemble, state: State, done: int
+    ) -> tuple[Arrays, State] | str:
+        # Single precision takes half the time and memory, and fails only for data that are very exact.
+        with suppress(NoConvergence):
+            return self._propose(problem, ensemble, state, done, np.float32)
+        return self._propose(problem, ensemble, state, done, np.float64)
 
     def _propose(
         self, problem: Problem, ensemble: Ensemble, state: State, done: int, dtype: type
@@ -102,7 +109,11 @@ class IteratedRegression(Updater):
             # Once all members share a level, only the prior's runs show what the other levels do.
             iterations[0] = 0
         for iteration in iterations:
-            runs = ensemble if iteration == done else problem.ensemble(iteration).only(ensemble.members)
+            runs = ensemble
+            if iteration < done:
+                runs = recentred(
+                    problem, problem.ensemble(iteration).only(ensemble.members), ensemble.parameters
+                )
             weights.append(run_weights(runs.misfit))
             anomalies.append(vectors := unknowns.vectors(runs.parameters))
             vectors -= weighted_mean(vectors.T, weights[-1])[:, None]

@@ -1,6 +1,6 @@
 """θ as the regression smoother takes it: whitened, and with sensitivities that are probed, not regressed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,20 @@ def size_priors(groups: dict[str, Axes]) -> list[Sizes]:
         )
         for each in groups.values()
     ]
+
+
+def recentred(problem: Problem, runs: Ensemble, groups: Arrays) -> Ensemble:
+    """The same runs, predicted with their θ moved to its mean in these groups."""
+    theta = {
+        name: own + (groups[name].mean(axis=0) - own.mean(axis=0))
+        for name, own in runs.parameters.items()
+        if name in problem.theta - problem.held
+    }
+    return (
+        replace(runs, parameters={**runs.parameters, **theta}, misfit=problem.probe(runs, theta))
+        if theta
+        else runs
+    )
 
 
 def probed(
