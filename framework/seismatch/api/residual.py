@@ -37,7 +37,7 @@ class ScalablePrior:
     """Whether a change of geology undoes it, and so leaves the data as sensitive as they were."""
     along_with: Mapping[str, float] = field(default_factory=dict)
     """Other groups whose errors seldom come alone. Each adds its own size times this factor to `least`,
-    in squares."""
+    in squares. A size above 1 counts as 1, since an error far beyond its guess has a cause of its own."""
 
 
 class Evidence(Protocol):

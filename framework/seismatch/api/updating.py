@@ -102,7 +102,7 @@ class Problem(Protocol):
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:
         """The misfit that an evaluated ensemble would have with these groups of θ, held ones too.
 
-        It costs no run, and leaves no trace in the study.
+        It costs no run, and leaves no trace in the study. It raises `SimulationError` if a response is NaN.
         """
 
     def noise(self, members: Sequence[Member], draw: int) -> Array:

@@ -1,6 +1,6 @@
 """Everything after the simulator: from a stored result to a member's predictions and misfit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -82,30 +82,33 @@ class ForwardChain:
 
     def predict(self, result: Result, member: Arrays) -> tuple[Prediction, Array]:
         """Also the member's row of the misfit. `member` holds its parameter groups, θ included."""
-        prediction = Prediction({each.name: predicted_series(each, result) for each in self.series})
-        misfit = [each.misfit(prediction.series[each.name]) for each in self.series]
         tables = self.tables(result, member)
-        physical = {name: table["predicted"] for name, table in tables.items()}
-        corrected = dict(physical)
-        for name in filter(self.setup.corrects, tables):
-            correction, prediction.samples[name] = self._correction(name, tables[name], member)
-            corrected[name] = physical[name] + correction
-        for each in self.surveys:
-            with self.blaming("observations", each.name, "seismic_model"):
-                own = _gain(each, member), _seismic_model_errors(each, member)
-                predicted = each.source.predict(self.times, corrected, *own)
-                if any(map(self.setup.corrects, each.source.attributes)):
-                    pairs = zip(predicted, each.source.predict(self.times, physical, *own), strict=True)
-                    prediction.corrections[each.name] = [(a - b).astype(np.float32) for a, b in pairs]
-            with self.blaming("reduction"):
-                misfit += each.misfit(predicted)
+        corrections = self._corrections(tables, member)
+        series = {each.name: predicted_series(each, result) for each in self.series}
+        surveys = {each.name: self._surveyed(each, tables, corrections, member) for each in self.surveys}
+        prediction = Prediction(series)
+        for name, correction in corrections.items():
+            columns = {**tables[name], "correction": correction}
+            prediction.samples[name] = {
+                key: values.flat[self._sampled] for key, values in columns.items() if key != "initial"
+            }
+        for each, predicted in zip(self.surveys, surveys.values(), strict=True):
             prediction.surveys[each.name] = [values.astype(np.float32) for values in predicted]
+            if corrections.keys() & set(each.source.attributes):
+                pairs = zip(predicted, self._surveyed(each, tables, {}, member), strict=True)
+                prediction.corrections[each.name] = [(a - b).astype(np.float32) for a, b in pairs]
             if each.source.differences:
                 prediction.levelled[each.name] = each.levelled(predicted)
-        row = np.concatenate(misfit)
-        if not (np.abs(row) < LARGEST_MISFIT).all():
-            raise SimulationError("a response is NaN, or absurdly far from its datum")
-        return prediction, row
+        return prediction, self._row(series.values(), surveys.values())
+
+    def misfit(self, result: Result, member: Arrays) -> Array:
+        """The row that `predict` gives, without the work of what is only reported."""
+        tables = self.tables(result, member)
+        corrections = self._corrections(tables, member)
+        return self._row(
+            (predicted_series(each, result) for each in self.series),
+            [self._surveyed(each, tables, corrections, member) for each in self.surveys],
+        )
 
     def scalable(self) -> dict[str, ScalablePrior]:
         """By the groups' keys."""
@@ -139,16 +142,35 @@ class ForwardChain:
         data_sets = [slice(end - size, end) for end, size in zip(ends, sizes, strict=True) if size]
         return MisfitColumns(data_sets, np.concatenate(quantities), Locations.joined(locations))
 
-    def _correction(self, attribute: str, table: Arrays, member: Arrays) -> tuple[Array, dict[str, Array]]:
-        """On (times, cells), and with its inputs at the sampled points."""
-        inputs = {name: values.ravel() for name, values in table.items()}
-        fixed, theta = self.setup.fixed.get(attribute, {}), self.setup.theta(attribute, member)
-        with self.blaming("residual"):
-            correction = np.reshape(self.residual.correction(fixed, theta, inputs), table["predicted"].shape)
-        columns = {**inputs, "correction": correction.ravel()}
-        return correction, {
-            name: values[self._sampled] for name, values in columns.items() if name != "initial"
-        }
+    def _corrections(self, tables: Mapping[str, Arrays], member: Arrays) -> dict[str, Array]:
+        """On (times, cells), for the attributes that have one."""
+        found = {}
+        for attribute in filter(self.setup.corrects, tables):
+            inputs = {name: values.ravel() for name, values in tables[attribute].items()}
+            fixed, theta = self.setup.fixed.get(attribute, {}), self.setup.theta(attribute, member)
+            with self.blaming("residual"):
+                correction = self.residual.correction(fixed, theta, inputs)
+                found[attribute] = np.reshape(correction, tables[attribute]["predicted"].shape)
+        return found
+
+    def _surveyed(
+        self, surveys: ReducedSurveys, tables: Mapping[str, Arrays], corrections: Arrays, member: Arrays
+    ) -> list[Array]:
+        cells = {name: tables[name]["predicted"] for name in surveys.source.attributes}
+        cells |= {name: cells[name] + corrections[name] for name in cells.keys() & corrections.keys()}
+        with self.blaming("observations", surveys.name, "seismic_model"):
+            own = _gain(surveys, member), _seismic_model_errors(surveys, member)
+            return surveys.source.predict(self.times, cells, *own)
+
+    def _row(self, series: Iterable[Array], surveys: Iterable[list[Array]]) -> Array:
+        parts = [each.misfit(values) for each, values in zip(self.series, series, strict=True)]
+        with self.blaming("reduction"):
+            for reduced, predicted in zip(self.surveys, surveys, strict=True):
+                parts += reduced.misfit(predicted)
+        row = np.concatenate(parts)
+        if not (np.abs(row) < LARGEST_MISFIT).all():
+            raise SimulationError("a response is NaN, or absurdly far from its datum")
+        return row
 
     @cached_property
     def _sampled(self) -> Array:

@@ -55,6 +55,7 @@ class Evaluator:
         self.chain, self.simulations, self._space = chain, simulations, space
         self._size, self._minimum_share = size, minimum_share
         self._latest: dict[Member, Evaluated] = {}
+        self._keys: dict[tuple[Member, int], str] = {}
         self._accepted: Ensemble | None = None
         self._outliers: OutlierRule | None = None
         self._iteration, self._failed = 0, StepFailures()
@@ -129,9 +130,23 @@ class Evaluator:
                 self._recall(member, row)
         return [self._latest[member] for member in ensemble.members]
 
+    def misfit(self, runs: Ensemble, theta: Arrays) -> Array:
+        """What an ensemble of this step or an earlier one would give with these groups of θ."""
+        misfit = np.empty_like(runs.misfit)
+        rows = member_rows({**runs.parameters, **theta}, len(misfit))
+        for own, member, row in zip(misfit, runs.members, rows, strict=True):
+            run = member, _checksum({name: row[name] for name in self._space.sizes})
+            if run not in self._keys:
+                self._keys[run] = self._key(member, row)
+            own[:] = self.chain.misfit(self.simulations.result(self._keys[run]), row)
+        return misfit
+
+    def _key(self, member: Member, row: Arrays) -> str:
+        return self.simulations.ensure([member], lambda _: self.inputs(row), self._iteration)[0][member]
+
     def _recall(self, member: Member, row: Arrays) -> None:
         """A trial that the updater has gone back to."""
-        key = self.simulations.ensure([member], lambda _: self.inputs(row), self._iteration)[0][member]
+        key = self._key(member, row)
         prediction = self.chain.predict(self.simulations.result(key), row)[0]
         self._latest[member] = Evaluated(key, _checksum(row), prediction, 1.0)
 

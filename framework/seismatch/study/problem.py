@@ -8,7 +8,6 @@ import numpy as np
 from seismatch.api import Array, Arrays, Ensemble, GaussianPrior, Member, ScalablePrior, Taper
 from seismatch.api.upgrades import LOCALIZED, Removed
 from seismatch.data.randomness import stream
-from seismatch.forward.parameters import member_rows
 from seismatch.study.evaluation import Evaluator
 
 
@@ -40,11 +39,7 @@ class StudyProblem:
         return self._evaluator.predict(members, parameters)
 
     def probe(self, ensemble: Ensemble, theta: Arrays) -> Array:
-        evaluator, misfit = self._evaluator, np.empty_like(ensemble.misfit)
-        members = member_rows({**ensemble.parameters, **theta}, len(misfit))
-        for row, evaluated, member in zip(misfit, evaluator.evaluated(ensemble), members, strict=True):
-            row[:] = evaluator.chain.predict(evaluator.simulations.result(evaluated.key), member)[1]
-        return misfit
+        return self._evaluator.misfit(ensemble, theta)
 
     def noise(self, members: Sequence[Member], draw: int) -> Array:
         noise = np.empty((len(members), self.prior.misfit.shape[1]))

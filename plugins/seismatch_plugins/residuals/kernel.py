@@ -28,7 +28,7 @@ SAMPLED_CELLS = 2000
 NARROW = 8  # Kernels along each input that changes with time.
 CHANGING_WIDTH, STATIC_WIDTH = 1.5, 3.0  # Of the wide kernels, in standard deviations.
 CONSTANT_WEIGHT, SLACK = 10.0, 0.01  # Relative to a kernel's weight.
-LEVEL_SHARE = 1.5  # The error of a level that looks right, over the error in the response to change.
+LEVEL_SHARE = 0.7  # The error of a level that looks right, over the error in the response to change.
 MOST_ANCHORED = 2000
 
 

@@ -111,9 +111,8 @@ class IteratedRegression(Updater):
         for iteration in iterations:
             runs = ensemble
             if iteration < done:
-                runs = recentred(
-                    problem, problem.ensemble(iteration).only(ensemble.members), ensemble.parameters
-                )
+                runs = problem.ensemble(iteration).only(ensemble.members)
+                runs = recentred(problem, runs, ensemble.parameters)
             weights.append(run_weights(runs.misfit))
             anomalies.append(vectors := unknowns.vectors(runs.parameters))
             vectors -= weighted_mean(vectors.T, weights[-1])[:, None]

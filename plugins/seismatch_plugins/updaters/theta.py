@@ -1,10 +1,11 @@
 """θ as the regression smoother takes it: whitened, and with sensitivities that are probed, not regressed."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seismatch.api import Array, Arrays, Ensemble, Problem, ScalablePrior
+from seismatch.api import Array, Arrays, Ensemble, Problem, ScalablePrior, SimulationError
 from seismatch_plugins.maths.regression.marginal import Sizes
 
 PROBES, FEWEST_PROBES = 6, 24  # Members on which each axis is probed, and each group.
@@ -77,11 +78,11 @@ def recentred(problem: Problem, runs: Ensemble, groups: Arrays) -> Ensemble:
         for name, own in runs.parameters.items()
         if name in problem.theta - problem.held
     }
-    return (
-        replace(runs, parameters={**runs.parameters, **theta}, misfit=problem.probe(runs, theta))
-        if theta
-        else runs
-    )
+    if theta:
+        # A large move may give some run a rock that cannot exist. The runs then serve as they were.
+        with suppress(SimulationError):
+            return replace(runs, parameters={**runs.parameters, **theta}, misfit=problem.probe(runs, theta))
+    return runs
 
 
 def probed(

@@ -32,7 +32,7 @@ class Sizes:
     values: Array
     chances: Array
     along_with: Array
-    """For each group, the factor with which its size adds to this one's, in squares."""
+    """For each group, the factor with which its size, up to 1, adds to this one's in squares."""
 
     @classmethod
     def of(cls, weights: int, doubt: float, least: float, along_with: Array) -> "Sizes":
@@ -46,7 +46,7 @@ class Sizes:
 
         `others` holds all groups' sizes.
         """
-        values = np.hypot(self.values, np.linalg.norm(self.along_with * others))
+        values = np.hypot(self.values, np.linalg.norm(self.along_with * others.clip(max=1)))
         curvatures, axes = np.linalg.eigh(H)
         spread = 1 + np.outer(curvatures.clip(0), values**2)
         logs = ((g @ axes) ** 2 @ (values**2 / spread) - np.log(spread).sum(axis=0)) / 2
