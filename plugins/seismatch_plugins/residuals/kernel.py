@@ -1,33 +1,27 @@
 """The kernel residual (Luo 2019), on standardized inputs x.
 
-    r = static part + c₀ + Σ_k c_k exp(−Σ_i p_ki (x_i − x_ki)²)
+    r = static part + response to change
 
-In one cell a static error looks like geology, so static.py gives it few terms and a strict prior. The
-kernels are anchored at 0 for every rock, on average over the states of the first survey. So they learn how
-the response to pressure and fluids is wrong, which the data can tell. The published form is the sum alone,
-with no anchor, and it also learns the widths p.
+In one cell a static error looks like geology, so static.py gives it few terms and a strict prior. change.py
+has the kernels, which learn how the response to pressure and fluids is wrong. The published form is the sum
+of kernels alone, with no anchor, and it also learns their widths.
 """
 
 from dataclasses import replace
-from itertools import compress
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from seismatch.api import Array, Arrays, Evidence, InputError, Residual, ScalablePrior
-from seismatch_plugins.maths import kernel_layout
-from seismatch_plugins.maths.kernels import kernel_sum
+from seismatch_plugins.residuals.change import WIDE, change_correction, change_prior
 from seismatch_plugins.residuals.prior_sample import PriorSample
-from seismatch_plugins.residuals.published import published_prior
-from seismatch_plugins.residuals.scalable import as_fixed, draws_of, stored_priors
+from seismatch_plugins.residuals.published import published_correction, published_prior
+from seismatch_plugins.residuals.scalable import stored_priors
 from seismatch_plugins.residuals.static import static_correction, static_prior
 
 ROCK_INPUTS = ("porosity", "net_to_gross", "pressure", "water_saturation", "gas_saturation")
 SAMPLED_CELLS = 2000
-NARROW = 8  # Kernels along each input that changes with time.
-CHANGING_WIDTH, STATIC_WIDTH = 1.5, 3.0  # Of the wide kernels, in standard deviations.
-CONSTANT_WEIGHT, SLACK = 10.0, 0.01  # Relative to a kernel's weight.
 LEVEL_SHARE = 0.7  # The error of a level that looks right, over the error in the response to change.
 MOST_ANCHORED = 2000
 
@@ -57,7 +51,7 @@ class Kernel(Residual):
         if "level" in priors and not fixed["is logged"]:
             # Physics that errs in its response to change errs in its level too, though that may not show.
             factor = LEVEL_SHARE * float(fixed["change error"] / priors["level"].root[0, 0])
-            tied = dict.fromkeys([name for name in priors if name.startswith("weights")], factor)
+            tied = dict.fromkeys([name for name in priors if name.startswith(WIDE)], factor)
             priors["level"] = replace(priors["level"], along_with=tied)
         # Only a survey of the attribute itself makes the geology undo a static term.
         if fixed.get("is surveyed"):
@@ -94,7 +88,7 @@ class Kernel(Residual):
             return fixed | layout, theta
         change = sample.predicted[1:] - sample.predicted[0]
         size = self.amplitude * float(np.sqrt(np.mean(change**2))) if change.size else 0.0
-        layout, theta = self._anchored_prior(evidence, names, x, size)
+        layout, theta = change_prior(evidence, names, x, sample.predicted[0], self.centres or 16, size)
         if sample.baselines.size or evidence.is_seen_indirectly:
             arrays, groups = static_prior(evidence, sample, self.doubt)
             fixed, theta = fixed | arrays, theta | groups
@@ -102,48 +96,13 @@ class Kernel(Residual):
 
     def correction(self, fixed: Arrays, theta: Arrays, inputs: Arrays) -> Array:
         correction = static_correction(fixed, theta, inputs)
-        if "weights" in theta:
-            x = (np.column_stack([inputs[name] for name in self._names(inputs)]) - fixed["mean"]) * fixed[
-                "scale"
-            ]
-            precisions = fixed["precisions"]
-            if "scales" in theta:
-                precisions = precisions * np.exp(2 * theta["scales"].reshape(-1, x.shape[1]))
-            parts = [theta[name] for name in _weight_groups(self._names(inputs)) if name in theta]
-            constant, weights = sum(part[0] for part in parts), np.concatenate([part[1:] for part in parts])
-            correction += constant + kernel_sum(x, fixed["centres"], precisions, weights)
-        return correction
+        if WIDE not in theta:
+            return correction
+        names = self._names(inputs)
+        x = (np.column_stack([inputs[name] for name in names]) - fixed["mean"]) * fixed["scale"]
+        if self.form == "published":
+            return correction + published_correction(fixed, theta, x)
+        return correction + change_correction(fixed, theta, names, x, inputs["initial"])
 
     def _names(self, inputs: Arrays) -> list[str]:
         return self.inputs or [name for name in ROCK_INPUTS if name in inputs] or ["predicted"]
-
-    def _anchored_prior(
-        self, evidence: Evidence, names: list[str], x: Array, size: float
-    ) -> tuple[dict, dict]:
-        """`size` is the root mean square of the kernels' sum."""
-        changing, points = np.ptp(x, axis=0).any(axis=0), x.reshape(-1, x.shape[-1])
-        if not changing.any() or not size:
-            return {"change error": np.array(0.0)}, {}
-        rng = evidence.rng()
-        wide = kernel_layout.k_means(points, self.centres or 16, rng)
-        widths = np.tile(np.where(changing, CHANGING_WIDTH, STATIC_WIDTH), (len(wide), 1))
-        parts = [(wide, 0.5 / widths**2)]
-        parts += [
-            kernel_layout.along_one_input(points, int(axis), NARROW) for axis in np.flatnonzero(changing)
-        ]
-        fixed, theta = {"change error": np.array(size / np.sqrt(len(parts)))}, {}
-        groups = _weight_groups(list(compress(names, changing)))
-        for group, (centres, precisions) in zip(groups, parts, strict=True):
-            scales = np.r_[CONSTANT_WEIGHT, np.ones(len(centres))]
-            anchors = kernel_layout.main_effects(x[evidence.baseline.time], changing, centres, precisions)
-            root = kernel_layout.anchored_root(scales, centres, precisions, anchors, SLACK, points)
-            prior = ScalablePrior(fixed["change error"] * root)
-            fixed |= as_fixed(group, prior)
-            theta[group] = draws_of(prior.root, len(evidence.members), rng)
-        centres, precisions = map(np.vstack, zip(*parts, strict=True))
-        return fixed | {"centres": centres, "precisions": precisions}, theta
-
-
-def _weight_groups(inputs: list[str]) -> list[str]:
-    """The wide kernels' and then each input's. Each has its own size, so one's error spares the others."""
-    return ["weights", *(f"weights along {name}" for name in inputs)]

@@ -1,17 +1,22 @@
-"""The prior of the kernel residual's published form: r = Σ_k c_k exp(−Σ_i β_ki² (x_i − x_ki)² / 2M)."""
+"""The kernel residual's published form: r = Σ_k c_k exp(−Σ_i β_ki² (x_i − x_ki)² / 2M)."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from seismatch.api import Array, Evidence
+from seismatch.api import Array, Arrays, Evidence
 from seismatch_plugins.maths.kernel_layout import k_means, nearest
-from seismatch_plugins.maths.kernels import kernel_matrix
+from seismatch_plugins.maths.kernels import kernel_matrix, kernel_sum
 from seismatch_plugins.maths.tiles import spans
 
 SCALE_SPREAD = 0.5
 NEIGHBOURS = 20
 RIDGE = 0.01
+
+
+def published_correction(fixed: Arrays, theta: Arrays, x: Array) -> Array:
+    precisions = fixed["precisions"] * np.exp(2 * theta["scales"].reshape(-1, x.shape[1]))
+    return theta["weights"][0] + kernel_sum(x, fixed["centres"], precisions, theta["weights"][1:])
 
 
 def published_prior(

@@ -18,7 +18,7 @@ from seismatch_plugins.maths.regression.features import Features
 
 Array = NDArray[Any]
 
-SIZES = np.geomspace(0.02, 20, 61)
+SIZES = np.geomspace(0.02, 200, 81)
 NEGLIGIBLE = 1e-4
 SWEEPS = 5
 
