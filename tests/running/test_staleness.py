@@ -14,6 +14,7 @@ from running.project import NORMAL, Project, command, mean
 from seismatch.api import Request, Result, RockPhysics, Series, hookimpl
 from seismatch.runs.repeating import changed_quantity
 from seismatch.study import manifest, resuming
+from seismatch_plugins.updaters import RlmMac
 
 SCRIPT = """\
 import json
@@ -170,6 +171,15 @@ def test_two_versions_of_an_algorithm_never_mix(tmp_path, monkeypatch, change):
     assert contents(project.out) == before
     anew = project.run("anew", reuse=project.out, overrides=["updater.max_iterations=2"])
     assert anew.summary["reused"] == 41
+
+
+def test_a_changed_object_is_not_answered_by_a_study_that_other_algorithms_finished(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    project.run(updater=RlmMac(max_iterations=1))
+    monkeypatch.setattr(resuming, "algorithms", lambda case: {"updater": "revised"})
+    assert project.run(updater=RlmMac(max_iterations=1)).iterations == 2
+    with pytest.raises(seismatch.InputError, match="--reuse"):
+        project.run(updater=RlmMac(max_iterations=2))
 
 
 def test_what_shapes_nothing_blocks_nothing(tmp_path):

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from seismatch import __version__
-from seismatch.api import InputError
+from seismatch.api import Component, InputError
 from seismatch.case.fingerprint import (
     METHOD_KINDS,
     Change,
@@ -48,7 +48,7 @@ def standing_of(folder: Folder, plan: Plan, current: Fingerprint) -> Standing:
     finished = _is_finished(study)
     if same_release and not revised:
         return Standing.FINISHED if finished and not changed else Standing.OPEN
-    if finished and _as_written(study, plan) and not any(map(_is_the_users, changed)):
+    if finished and _as_written(study, plan) and not any(_is_the_users(each, plan) for each in changed):
         return Standing.CLOSED
     raise other_algorithms(study, f"the code of its {revised[0]} has changed since" if same_release else "")
 
@@ -83,7 +83,11 @@ def _as_written(study: Study, plan: Plan) -> bool:
     return all(stored.get(key) == now.get(key) for key in {*stored, *now} if key not in OPERATIONAL_KEYS)
 
 
-def _is_the_users(change: Change) -> bool:
-    """For a case that reads as before. Another release may record other settings, and has other defaults."""
+def _is_the_users(change: Change, plan: Plan) -> bool:
+    """For a case that reads as before. Another release may record other settings, and has other defaults.
+
+    An object reads the same whatever its settings, so any change in one counts.
+    """
     recorded_by_both = None not in (change.before, change.now)
-    return recorded_by_both and (change.is_content or change.kind not in METHOD_KINDS)
+    is_object = isinstance(plan.case.document.data.get(change.kind), Component)
+    return is_object or (recorded_by_both and (change.is_content or change.kind not in METHOD_KINDS))
