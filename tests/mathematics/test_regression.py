@@ -154,13 +154,14 @@ def test_a_weight_that_is_in_doubt_gets_the_posterior_of_its_mixture(datum):
     assert stats.kstest(weights[:, 0], lambda values: np.interp(values, x, below)).statistic < 0.04
 
 
-def test_an_unseen_error_is_as_large_as_the_one_that_it_comes_along_with():
+@pytest.mark.parametrize("seen, unseen", [(0.4, 0.6), (8, 1.5)])
+def test_an_unseen_error_is_as_large_as_the_one_that_it_comes_along_with_up_to_its_guess(seen, unseen):
     rng = np.random.default_rng(2)
     effects = np.hstack([3 * rng.standard_normal((200, 40)), np.zeros((200, 1))])
-    data = effects @ (4 * rng.standard_normal(41)) + rng.standard_normal(200)
+    data = effects @ (seen * rng.choice([-1, 1], 41)) + rng.standard_normal(200)
     sizes = [Sizes.of(40, 1, 0, np.zeros(2)), Sizes.of(1, 0, 0, np.array([1.5, 0]))]
     weights = sampled_weights(effects, data, sizes, 400, rng)
-    assert weights[:, -1].std() == pytest.approx(1.5 * weights[:, :-1].std(), rel=0.15)
+    assert weights[:, -1].std() == pytest.approx(unseen, rel=0.15)
 
 
 def test_a_members_weights_make_up_for_its_own_scalars():

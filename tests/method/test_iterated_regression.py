@@ -6,6 +6,9 @@ import toy_cases as toys
 from benchmarks.accuracy import scalars
 from benchmarks.accuracy.linear import DATES, LinearField
 from seismatch.api import Result, Series, SimulationError
+from seismatch.testing.toys import LinearRock, survey_case
+from seismatch_plugins.updaters import IteratedRegression
+from seismatch_plugins.updaters.theta import recentred
 from support import ROOT
 
 
@@ -153,3 +156,29 @@ def test_a_scalar_that_is_the_porosity_of_a_facies_is_found(tmp_path):
     }
     sand = seismatch.run(case, tmp_path, report=False).scalars()["SAND"]
     assert abs(sand.mean() - 0.3) < 0.01 and sand.std() < 0.01
+
+
+class Probing(IteratedRegression):
+    """After each step it probes every stored ensemble, with its own θ and with one that is out of range."""
+
+    def step(self, problem, ensemble, state, done):
+        step = super().step(problem, ensemble, state, done)
+        for runs in map(problem.ensemble, range(done + 1)):
+            np.testing.assert_array_equal(problem.probe(runs, {}), runs.misfit)
+            moved = recentred(problem, runs, ensemble.parameters)
+            for name in problem.theta - problem.held:
+                shift = moved.parameters[name] - runs.parameters[name]
+                needed = ensemble.parameters[name].mean(axis=0) - runs.parameters[name].mean(axis=0)
+                np.testing.assert_allclose(shift, np.broadcast_to(needed, shift.shape), 1e-3, 1)
+            assert recentred(problem, runs, {k: v * np.nan for k, v in runs.parameters.items()}) is runs
+        return step
+
+
+def test_probing_earlier_ensembles_costs_no_run_and_changes_nothing(tmp_path):
+    case = survey_case() | {"rock_physics": LinearRock()}
+    plain, probing = (
+        seismatch.run(case, tmp_path / kind.__name__, updater=kind(max_iterations=2), report=False)
+        for kind in (IteratedRegression, Probing)
+    )
+    np.testing.assert_array_equal(probing.field("PORO"), plain.field("PORO"))
+    assert probing.summary["simulations"] == plain.summary["simulations"]

@@ -180,3 +180,24 @@ def test_data_that_say_nothing_do_not_make_the_physics_probably_wrong(tmp_path):
     }
     study = seismatch.run(case, tmp_path, report=False)
     assert study.summary["iterations"][-1]["wrong_physics"]["seismic"]["change"] < 0.7
+
+
+class SofteningRock(LinearRock):
+    """Its response to pressure is reversed and ten times as strong, and more so where it is porous."""
+
+    def elastic(self, states):
+        error = 0.33 * (states["pressure"] - 250e5) * (states["porosity"] / 0.25) ** 2
+        return {"impedance": super().elastic(states)["impedance"] + error}
+
+
+def test_a_large_error_in_the_response_that_differs_between_rocks_is_learned(tmp_path):
+    case = survey_case() | {
+        "rock_physics": LinearRock(),
+        "ensemble_size": 60,
+        "updater": {"max_iterations": 3},
+    }
+    case["twin"] |= {"rock_physics": SofteningRock()}
+    summary = seismatch.run(case, tmp_path, report=False).summary
+    assert summary["iterations"][-1]["mismatch"]["seismic"] < 1.5
+    assert summary["truth"]["PORO"]["rmse"] < 0.3
+    assert summary["truth"]["PORO"]["coverage"] > 0.5

@@ -53,20 +53,11 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
     between_wells = known.level * typical if known else 0.0
     # The mean error of the wells is known that much better than one well's.
     least = between_wells / np.sqrt(known.wells or 1) if known else 0.0
-    # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted. Nor can
-    # differences alone tell its size, which would wander off with an unknown scale.
-    first_size = least / guess if known or sample.baselines.size else float(doubt > 0)
-    level = ScalablePrior(np.array([[guess]]), doubt if sample.baselines.size else 0.0, first_size)
     middle = np.array((sample.baselines if sample.baselines.size else sample.initial).mean())
     fixed = {"level": middle, "bend": _bend(sample.initial), "is logged": np.array(bool(known), float)}
     fixed["is surveyed"] = np.array(sample.baselines.size > 0, float)
-    theta = {"level": draws_of(np.array([[least]]), members, rng)}
-    # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
-    if evidence.is_seen_indirectly or min(len(sample.predicted), len(evidence.observed)) > 1:
-        fixed |= as_fixed("level", level)
-        if np.ptp(net := evidence.inputs(evidence.members[0]).get("net_to_gross", 0)) > 0:
-            fixed |= {"net_to_gross": np.array(np.mean(net))} | as_fixed("sand", ScalablePrior(level.root, 0))
-            theta["sand"] = np.zeros((members, 1))
+    arrays, theta = _learned_level(evidence, guess, least, doubt, is_surveyed=sample.baselines.size > 0)
+    fixed, theta = fixed | arrays, {"level": draws_of(np.array([[least]]), members, rng)} | theta
     if not sample.baselines.size:
         return fixed, theta
     with serial_blas():
@@ -74,10 +65,36 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
         if layout:
             fixed |= layout | as_fixed("places", ScalablePrior(guess * root, doubt, between_wells / guess))
             theta["places"] = draws_of(between_wells * root, members, rng)
-        own = _level_and_contrast(sample.baselines, evidence.baseline.errors, patterns)
-        (seen,) = _level_and_contrast(evidence.baseline.observed[None], evidence.baseline.errors, patterns)
-    spread = float(sample.baselines.std(axis=1).mean())
-    if known:
+        a, b = _first_level_and_contrast(evidence, sample.baselines, patterns, least, doubt, rng)
+    return fixed, theta | {"level": a, "contrast": np.hstack([b, a])}
+
+
+def _learned_level(
+    evidence: Evidence, guess: float, least: float, doubt: float, is_surveyed: bool
+) -> tuple[dict, dict]:
+    """The priors under which a and s are learned, and the first values of s."""
+    table = evidence.inputs(evidence.members[0])
+    # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
+    if not evidence.is_seen_indirectly and min(len(table["predicted"]), len(evidence.observed)) < 2:
+        return {}, {}
+    # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted. Nor can
+    # differences alone tell its size, which would wander off with an unknown scale.
+    first_size = least / guess if evidence.known_error or is_surveyed else float(doubt > 0)
+    level = ScalablePrior(np.array([[guess]]), doubt if is_surveyed else 0.0, first_size)
+    if not np.ptp(net := table.get("net_to_gross", 0)) > 0:
+        return as_fixed("level", level), {}
+    fixed = as_fixed("level", level) | as_fixed("sand", ScalablePrior(level.root, 0))
+    return fixed | {"net_to_gross": np.array(np.mean(net))}, {"sand": np.zeros((len(evidence.members), 1))}
+
+
+def _first_level_and_contrast(
+    evidence: Evidence, baselines: Array, patterns: Array, least: float, doubt: float, rng: Generator
+) -> tuple[Array, Array]:
+    """The members' a and b, each of shape (members, 1)."""
+    own = _level_and_contrast(baselines, evidence.baseline.errors, patterns)
+    (seen,) = _level_and_contrast(evidence.baseline.observed[None], evidence.baseline.errors, patterns)
+    members, spread = len(baselines), float(baselines.std(axis=1).mean())
+    if evidence.known_error:
         size, wrong = least / np.array([1, spread]), np.ones(members, bool)
     else:
         # An error that is plain to see is as large as it looks.
@@ -87,8 +104,7 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
         wrong = rng.permutation(members) + 0.5 < probability_wrong(seen, own, size, doubt) * members
     errors = error_draws(seen, own, size, rng.standard_normal((members, 2))) * wrong[:, None]
     b = np.expm1(errors[:, 1:].clip(-20, 20))
-    a = errors[:, :1] - b * (own[:, :1] - middle)
-    return fixed, theta | {"level": a, "contrast": np.hstack([b, a])}
+    return errors[:, :1] - b * (own[:, :1] - baselines.mean()), b
 
 
 def _places(evidence: Evidence, rng: Generator) -> tuple[dict, Array, Array]:
