@@ -3,7 +3,7 @@
     PYTHONPATH=tests python -m benchmarks.model_error [--treatments ...] [--scenarios ...] [--seeds ...]
     PYTHONPATH=tests python -m benchmarks.model_error --flow    the ranking on OPM Flow, in cases/quickstart
 
-The same command resumes. The defaults were tuned on seeds below 100, and on 101 and 301.
+The same command resumes. The defaults were tuned on seeds below 400.
 """
 
 import argparse
@@ -186,7 +186,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("studies/model-error"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--seeds", type=int, nargs="+", default=[302, 303, 304, 305, 306])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[501, 502, 503, 504, 505])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
     parser.add_argument(
         "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | DOUBTS | ABLATIONS
