@@ -23,9 +23,9 @@ import seismatch
 from benchmarks.accuracy import waterflood
 from seismatch.store.files import write_json
 from seismatch_plugins.maths.regression.constants import Constants
-from seismatch_plugins.residuals import kernel, static
+from seismatch_plugins.residuals import change, kernel, static
 from seismatch_plugins.rock_physics import SoftSand
-from seismatch_plugins.updaters import IteratedRegression
+from seismatch_plugins.updaters import IteratedRegression, iterated_regression
 from support import ROOT, script
 
 SCENARIOS = ("right", "frame", "fluids", "saturation", "softening", "low_frequency")
@@ -47,11 +47,14 @@ DOUBTS = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
 ABLATIONS = {
     "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
     "level not tied": (kernel, "LEVEL_SHARE", 0.0),
-    "level tied twice as much": (kernel, "LEVEL_SHARE", 3.0),
+    "level tied twice as much": (kernel, "LEVEL_SHARE", 2 * kernel.LEVEL_SHARE),
+    "no slopes": (change, "SLOPES", (1e-3, 1e-3)),
+    "old runs as they were": (iterated_regression, "recentred", lambda problem, runs, groups: runs),
     "no bend": (static, "_bend", lambda values: np.array(0.0)),
 }
 FIELDS = ("PORO", "PERMX")
 FLUIDS = {"mixing": "patchy", "pressure_exponent": 0.5}
+RANKED = ("default", "static part alone", "kernels alone", "no correction", "wells only")
 ON_FLOW = {"frame": {"shear_factor": 0.5}, "fluids": FLUIDS}
 
 
@@ -159,7 +162,7 @@ def report(results, scenarios, treatments, seeds):
 
 
 def on_flow(out, seed):
-    for scenario, treatment in product(ON_FLOW, ("default", "wells only", "no correction")):
+    for scenario, treatment in product(ON_FLOW, RANKED):
         overrides = {
             "seed": seed,
             "ensemble_size": 50,
