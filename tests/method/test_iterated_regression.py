@@ -6,7 +6,7 @@ import toy_cases as toys
 from benchmarks.accuracy import scalars
 from benchmarks.accuracy.linear import DATES, LinearField
 from seismatch.api import Result, Series, SimulationError
-from seismatch.testing.toys import LinearRock, survey_case
+from seismatch.testing.toys import LinearRock, NormalParameter, survey_case
 from seismatch_plugins.updaters import IteratedRegression
 from seismatch_plugins.updaters.theta import recentred
 from support import ROOT
@@ -182,3 +182,12 @@ def test_probing_earlier_ensembles_costs_no_run_and_changes_nothing(tmp_path):
     )
     np.testing.assert_array_equal(probing.field("PORO"), plain.field("PORO"))
     assert probing.summary["simulations"] == plain.summary["simulations"]
+
+
+def test_probes_of_a_resumed_study_read_its_runs_though_an_inputs_last_bit_differs(tmp_path, monkeypatch):
+    case = survey_case() | {"rock_physics": LinearRock(), "ensemble_size": 12}
+    seismatch.run(case, tmp_path, updater={"max_iterations": 2}, report=False)
+    physical = NormalParameter.physical
+    monkeypatch.setattr(NormalParameter, "physical", lambda *given: np.nextafter(physical(*given), 1))
+    study = seismatch.run(case, tmp_path, updater={"max_iterations": 3}, report=False)
+    assert len(study.folder.keys("simulations")) <= 4 * 12 + 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import seismatch
-from seismatch.api import Residual
+from seismatch.api import Residual, Result
 from seismatch.cli.text import describe_verdict
 from seismatch.store.files import read_arrays
 from seismatch.testing.toys import DATES, LinearRock, Normal, Sweep, SweepSurveys, survey_case
@@ -201,3 +201,23 @@ def test_a_large_error_in_the_response_that_differs_between_rocks_is_learned(tmp
     assert summary["iterations"][-1]["mismatch"]["seismic"] < 1.5
     assert summary["truth"]["PORO"]["rmse"] < 0.3
     assert summary["truth"]["PORO"]["coverage"] > 0.5
+
+
+class TracesOfGas(Sweep):
+    """Real gas comes out in one cell of a few members, which a sample of the cells misses."""
+
+    def describe(self):
+        model = super().describe()
+        return replace(model, states=model.states | {"gas_saturation"})
+
+    def simulate(self, run):
+        gas = 1e-6 * np.linspace(0, 1, 144)
+        gas[77] += np.clip(5 * (run.inputs["PORO"][77] - 0.28), 0, 0.2)
+        return Result(states={**super().simulate(run).states, "gas_saturation": np.outer([0, 0.5, 1], gas)})
+
+
+def test_the_correction_stays_bounded_far_beyond_the_states_that_were_sampled(tmp_path):
+    case = survey_case() | {"simulator": TracesOfGas(), "rock_physics": LinearRock(), "seed": 2}
+    summary = seismatch.run(case, tmp_path, updater={"max_iterations": 3}, report=False).summary
+    assert not summary["failed"]
+    assert summary["iterations"][-1]["mismatch"]["seismic"] < 2

@@ -14,6 +14,7 @@ from running.project import NORMAL, Project, command, mean
 from seismatch.api import Request, Result, RockPhysics, Series, hookimpl
 from seismatch.runs.repeating import changed_quantity
 from seismatch.study import manifest, resuming
+from seismatch.testing.toys import LinearData, scalar_case
 from seismatch_plugins.updaters import RlmMac
 
 SCRIPT = """\
@@ -173,6 +174,10 @@ def test_two_versions_of_an_algorithm_never_mix(tmp_path, monkeypatch, change):
     assert anew.summary["reused"] == 41
 
 
+class Noted(LinearData):
+    note: int | None = None
+
+
 def test_a_changed_object_is_not_answered_by_a_study_that_other_algorithms_finished(tmp_path, monkeypatch):
     project = Project(tmp_path)
     project.run(updater=RlmMac(max_iterations=1))
@@ -180,6 +185,14 @@ def test_a_changed_object_is_not_answered_by_a_study_that_other_algorithms_finis
     assert project.run(updater=RlmMac(max_iterations=1)).iterations == 2
     with pytest.raises(seismatch.InputError, match="--reuse"):
         project.run(updater=RlmMac(max_iterations=2))
+
+
+def test_nor_is_an_object_among_the_observations_whose_setting_was_none(tmp_path, monkeypatch):
+    case = scalar_case() | {"ensemble_size": 10, "updater": {"max_iterations": 1}}
+    seismatch.run(case | {"observations": {"y": Noted()}}, tmp_path, report=False)
+    monkeypatch.setattr(manifest, "__version__", "9.0")
+    with pytest.raises(seismatch.InputError, match="--reuse"):
+        seismatch.run(case | {"observations": {"y": Noted(note=1)}}, tmp_path, report=False)
 
 
 def test_what_shapes_nothing_blocks_nothing(tmp_path):

@@ -135,11 +135,18 @@ class Evaluator:
         misfit = np.empty_like(runs.misfit)
         rows = member_rows({**runs.parameters, **theta}, len(misfit))
         for own, member, row in zip(misfit, runs.members, rows, strict=True):
-            run = member, _checksum({name: row[name] for name in self._space.sizes})
-            if run not in self._keys:
+            if (run := self._run(member, row)) not in self._keys:
                 self._keys[run] = self._key(member, row)
             own[:] = self.chain.misfit(self.simulations.result(self._keys[run]), row)
         return misfit
+
+    def note_runs(self, ensemble: Ensemble, keys: Mapping[Member, str]) -> None:
+        """A probe then reads these very runs. Keys found anew would differ with an input's last bit."""
+        rows = zip(ensemble.members, member_rows(ensemble.parameters, len(ensemble.members)), strict=True)
+        self._keys |= {self._run(member, row): keys[member] for member, row in rows if member in keys}
+
+    def _run(self, member: Member, row: Arrays) -> tuple[Member, int]:
+        return member, _checksum({name: row[name] for name in self._space.sizes})
 
     def _key(self, member: Member, row: Arrays) -> str:
         return self.simulations.ensure([member], lambda _: self.inputs(row), self._iteration)[0][member]
@@ -185,6 +192,7 @@ class Evaluator:
                     self.simulations.result(keys[member]), rows[member]
                 )
                 self._latest[member] = Evaluated(keys[member], _checksum(rows[member]), prediction, share)
+                self._keys[self._run(member, rows[member])] = keys[member]
             except SimulationError as error:
                 failures[member] = Failure(str(error), self.simulations.restore_log(keys[member]))
         rule = OutlierRule.of(np.array(list(misfits.values()))) if whole and misfits else self._outliers

@@ -212,7 +212,7 @@ class Loop:
         scalable = evaluator.chain.scalable() if self._case.component("updater").learns_sizes else {}
         held = (held - scalable.keys()) | (prior.parameters.keys() & {HELD})
         described = (columns.data_sets, columns.quantities, theta, held, scalable)
-        return StudyProblem(prior, gaussian_prior, taper, *described, self._study.accepted, evaluator, seed)
+        return StudyProblem(prior, gaussian_prior, taper, *described, self._accepted, evaluator, seed)
 
     def _stored_chain(self, chain: ForwardChain) -> ForwardChain:
         """With the residual as the prior set it up, and without the data that it set aside."""
@@ -225,7 +225,14 @@ class Loop:
         self._set_aside = {
             name: self._study.well_data(name, 0).set_aside for name in self._study.series_names
         }
-        return self._study.accepted(0)
+        return self._accepted(0)
+
+    def _accepted(self, iteration: int) -> Ensemble:
+        ensemble, keys = self._study.accepted(iteration), self._records[iteration]["simulations"].values()
+        runs = zip(ensemble.members, keys, strict=True)
+        stored = {member: key for member, key in runs if self._study.folder.simulation(key).exists()}
+        self._evaluator.note_runs(ensemble, stored)
+        return ensemble
 
     def _new_prior(self, evaluator: Evaluator, data: Data) -> None:
         idle = idle_scalars(self._simulators)

@@ -1,6 +1,8 @@
 """What a case may do with the study that is already in its folder."""
 
+from collections.abc import Mapping
 from enum import Enum
+from typing import Any
 
 from seismatch import __version__
 from seismatch.api import Component, InputError
@@ -88,6 +90,9 @@ def _is_the_users(change: Change, plan: Plan) -> bool:
 
     An object reads the same whatever its settings, so any change in one counts.
     """
+    written: Any = plan.case.document.data
+    for key in change.key.split("."):
+        written = written.get(key) if isinstance(written, Mapping) else written
     recorded_by_both = None not in (change.before, change.now)
-    is_object = isinstance(plan.case.document.data.get(change.kind), Component)
-    return is_object or (recorded_by_both and (change.is_content or change.kind not in METHOD_KINDS))
+    is_stated = recorded_by_both and (change.is_content or change.kind not in METHOD_KINDS)
+    return is_stated or isinstance(written, Component)

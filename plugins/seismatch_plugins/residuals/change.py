@@ -30,9 +30,10 @@ def change_correction(fixed: Arrays, theta: Arrays, names: Sequence[str], x: Arr
     parts = [theta[WIDE], *(part[: -len(SLOPES)] for part in along.values())]
     weights = np.concatenate([part[1:] for part in parts])
     kernels = sum(part[0] for part in parts) + kernel_sum(x, fixed["centres"], fixed["precisions"], weights)
-    rock = (initial - fixed["typical rock"]) * fixed["per rock"]
-    changes = ((x[:, axis] - fixed["start"][axis], *part[-len(SLOPES) :]) for axis, part in along.items())
-    return kernels + sum(change * (u + v * rock) for change, u, v in changes)
+    # Like the kernels, the slopes stay bounded beyond what the prior has shown.
+    *changes, rock = (np.column_stack([x, initial]).clip(*fixed["range"]) - fixed["start"]).T
+    slopes = ((changes[axis], *part[-len(SLOPES) :]) for axis, part in along.items())
+    return kernels + sum(change * (u + v * fixed["per rock"] * rock) for change, u, v in slopes)
 
 
 def change_prior(
@@ -60,11 +61,11 @@ def change_prior(
         slopes = np.diag(SLOPES) / np.sqrt(np.mean((points[:, axis] - first[:, axis].mean()) ** 2))
         roots[ALONG + names[axis]] = block_diag(anchored(*layouts[-1]), slopes) / np.linalg.norm([1, *SLOPES])
 
-    error, spread = size / np.sqrt(len(roots)), float(initial.std(dtype=float))
+    error, typical, spread = size / np.sqrt(len(roots)), initial.mean(dtype=float), initial.std(dtype=float)
     fixed = dict(zip(("centres", "precisions"), map(np.vstack, zip(*layouts, strict=True)), strict=True))
-    fixed |= {"change error": np.array(error), "start": first.mean(axis=0)}
-    fixed["typical rock"] = np.array(initial.mean(dtype=float))
-    fixed["per rock"] = np.array(1 / spread if spread > 1e-6 * abs(fixed["typical rock"]) else 0.0)
+    fixed |= {"change error": np.array(error), "start": np.r_[first.mean(axis=0), typical]}
+    fixed["range"] = np.array([np.r_[end(points, axis=0), end(initial)] for end in (np.min, np.max)])
+    fixed["per rock"] = np.array(1 / spread if spread > 1e-6 * abs(typical) else 0.0)
     for group, root in roots.items():
         fixed |= as_fixed(group, ScalablePrior(error * root))
     return fixed, {group: draws_of(error * root, len(evidence.members), rng) for group, root in roots.items()}

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import AliasChoices, Field, PositiveInt
 
-from seismatch.api import Array, Arrays, Ensemble, Problem, State, Step, Updater
+from seismatch.api import Array, Arrays, Ensemble, Problem, SimulationError, State, Step, Updater
 from seismatch_plugins.maths.regression.conjugate_gradients import NoConvergence
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.innovation import InnovationCovariance, centred
@@ -63,7 +63,8 @@ class IteratedRegression(Updater):
         proposal = self._proposal(problem, ensemble, state, done)
         if not done and not isinstance(proposal, str) and problem.theta - problem.held:
             # The first move of θ may change how the data depend on the geology, and trying it costs no run.
-            proposal = self._proposal(problem, recentred(problem, ensemble, proposal[0]), state, done)
+            with suppress(SimulationError):
+                proposal = self._proposal(problem, recentred(problem, ensemble, proposal[0]), state, done)
         if isinstance(proposal, str):
             return proposal
         parameters, next_state = proposal
