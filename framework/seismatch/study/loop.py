@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -212,7 +213,8 @@ class Loop:
         scalable = evaluator.chain.scalable() if self._case.component("updater").learns_sizes else {}
         held = (held - scalable.keys()) | (prior.parameters.keys() & {HELD})
         described = (columns.data_sets, columns.quantities, theta, held, scalable)
-        return StudyProblem(prior, gaussian_prior, taper, *described, self._accepted, evaluator, seed)
+        stored = partial(self._accepted, evaluator)
+        return StudyProblem(prior, gaussian_prior, taper, *described, stored, evaluator, seed)
 
     def _stored_chain(self, chain: ForwardChain) -> ForwardChain:
         """With the residual as the prior set it up, and without the data that it set aside."""
@@ -225,13 +227,12 @@ class Loop:
         self._set_aside = {
             name: self._study.well_data(name, 0).set_aside for name in self._study.series_names
         }
-        return self._accepted(0)
+        return self._accepted(evaluator, 0)
 
-    def _accepted(self, iteration: int) -> Ensemble:
-        ensemble, keys = self._study.accepted(iteration), self._records[iteration]["simulations"].values()
-        runs = zip(ensemble.members, keys, strict=True)
-        stored = {member: key for member, key in runs if self._study.folder.simulation(key).exists()}
-        self._evaluator.note_runs(ensemble, stored)
+    def _accepted(self, evaluator: Evaluator, iteration: int) -> Ensemble:
+        ensemble, keys = self._study.accepted(iteration), self._records[iteration]["simulations"]
+        run = self._study.folder.simulation
+        evaluator.note_runs(ensemble, {int(member): key for member, key in keys.items() if run(key).exists()})
         return ensemble
 
     def _new_prior(self, evaluator: Evaluator, data: Data) -> None:
