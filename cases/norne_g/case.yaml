@@ -85,6 +85,7 @@ twin:
 variants:
   # Wells and surveys both come from one draw of the prior, so every error can be measured.
   twin:
+    ensemble_size: 100
     twin.truth: prior
     twin.data: [wells, seismic]
     twin.values: {}
