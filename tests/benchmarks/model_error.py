@@ -3,7 +3,7 @@
     PYTHONPATH=tests python -m benchmarks.model_error [--treatments ...] [--scenarios ...] [--seeds ...]
     PYTHONPATH=tests python -m benchmarks.model_error --flow    the ranking on OPM Flow, in cases/quickstart
 
-The same command resumes. The defaults were tuned on seeds below 400.
+The same command resumes. The defaults were tuned on seeds below 600.
 """
 
 import argparse
@@ -46,6 +46,7 @@ TREATMENTS = {
 DOUBTS = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
 ABLATIONS = {
     "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
+    "6 probes": (IteratedRegression, "constants", Constants(probes=6)),
     "level not tied": (kernel, "LEVEL_SHARE", 0.0),
     "level tied twice as much": (kernel, "LEVEL_SHARE", 2 * kernel.LEVEL_SHARE),
     "no slopes": (change, "SLOPES", (1e-3, 1e-3)),
@@ -189,7 +190,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("studies/model-error"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--seeds", type=int, nargs="+", default=[501, 502, 503, 504, 505])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[601, 602, 603, 604, 605])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
     parser.add_argument(
         "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | DOUBTS | ABLATIONS

@@ -125,7 +125,9 @@ class IteratedRegression(Updater):
         A = np.hstack(anomalies)
         labels, rng = neighbourhoods.labels, np.random.default_rng(done)
         theta = Probed(
-            A[unknowns.rows(unknowns.theta)], *probed(problem, ensemble, unknowns.theta, labels, rng), labels
+            A[unknowns.rows(unknowns.theta)],
+            *probed(problem, ensemble, unknowns.theta, labels, self.constants.probes, rng),
+            labels,
         )
         found = (
             Responses.of(each, misfits, np.array(weights), problem.prior.misfit, theta, self.constants)

@@ -8,7 +8,6 @@ import numpy as np
 from seismatch.api import Array, Arrays, Ensemble, Problem, ScalablePrior, SimulationError
 from seismatch_plugins.maths.regression.marginal import Sizes
 
-PROBES, FEWEST_PROBES = 6, 24  # Members on which each axis is probed, and each group.
 PROBE_SIZE = 0.1  # In prior standard deviations.
 
 
@@ -86,32 +85,31 @@ def recentred(problem: Problem, runs: Ensemble, groups: Arrays) -> Ensemble:
 
 
 def probed(
-    problem: Problem, ensemble: Ensemble, axes: dict[str, Axes], labels: Array, rng: np.random.Generator
+    problem: Problem,
+    ensemble: Ensemble,
+    axes: dict[str, Axes],
+    labels: Array,
+    probes: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """For each axis, the members' mean sensitivity, (axes, data), and its gain, (axes, PROBES, labels).
+    """For each axis, the members' mean sensitivity, (axes, data), and its gain, (axes, labels).
 
     The gain is the slope of the logarithm of the members' spread, in the data that share a label. It is how
-    fast the axis makes those data more sensitive to everything else. Each probe gives its own estimate.
+    fast the axis makes those data more sensitive to everything else.
     """
-    count, misfit = len(ensemble.members), ensemble.misfit
-    variances = np.bincount(labels, misfit.var(axis=0, ddof=1))
-    total, turn, order = sum(each.rank for each in axes.values()), 0, rng.permutation(count)
-    sensitivities, gains = (
-        np.zeros((total, misfit.shape[1]), np.float32),
-        np.zeros((total, PROBES, len(variances))),
-    )
+    # The same members for all axes, so that axes whose effects cancel also cancel in the estimates.
+    chosen = np.sort(rng.permutation(len(ensemble.members))[:probes])
+    some = ensemble.only([ensemble.members[index] for index in chosen])
+    anomalies = some.misfit - some.misfit.mean(axis=0)
+    squares = np.bincount(labels, np.sum(anomalies**2, axis=0))
+    total = sum(each.rank for each in axes.values())
+    sensitivities, gains = np.zeros((total, len(labels)), np.float32), np.zeros((total, len(squares)))
     steps = ((name, own, step) for name, own in axes.items() for step in PROBE_SIZE * own.prior.root.T)
     for row, (name, own, step) in enumerate(steps):
-        size = min(max(PROBES, FEWEST_PROBES * len(own.sizes) // own.rank), count)
-        chosen, turn = np.sort(order[(turn + np.arange(size)) % count]), turn + size
-        some = ensemble.only([ensemble.members[index] for index in chosen])
         stepped = {group: some.parameters[group] + part for group, part in own.split(step).items()}
         slopes = (problem.probe(some, stepped) - some.misfit) / PROBE_SIZE
-        sensitivities[row] = mean = slopes.mean(axis=0)
-        if name in problem.held or own.prior.imitates_geology or size < PROBES:
-            continue
-        products = (slopes - mean) * (some.misfit - some.misfit.mean(axis=0)) * size / (size - 1)
-        for number, gain in enumerate(gains[row]):
-            covariances = np.bincount(labels, products[number::PROBES].mean(axis=0))
-            np.divide(covariances, variances, out=gain, where=variances > 0)
+        sensitivities[row] = slopes.mean(axis=0)
+        if name not in problem.held and not own.prior.imitates_geology:
+            products = np.bincount(labels, np.sum((slopes - slopes.mean(axis=0)) * anomalies, axis=0))
+            np.divide(products, squares, out=gains[row], where=squares > 0)
     return sensitivities, gains

@@ -27,6 +27,8 @@ class Constants:
     """The number of wave features along single scalars, and of those across several."""
     wave_length: float = 1.0
     """In prior standard deviations, the typical length of the bends that they follow."""
+    probes: int = 24
+    """The number of members on which each axis of θ is probed."""
     determinant: bool = True
     """Whether the posterior of θ allows for how θ changes the determinant of Σ."""
     facies_rounds: int = 12

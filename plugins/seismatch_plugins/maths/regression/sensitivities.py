@@ -94,7 +94,7 @@ class Responses:
             weighted_mean(runs[-1], run_weights[-1]) @ rotation,
             weights[:, None] * run_weights,
             known.T,
-            probed.gains[..., probed.labels[neighbourhood.data[0]]],
+            probed.gains[:, probed.labels[neighbourhood.data[0]]],
         )
 
 
@@ -198,10 +198,7 @@ class Sensitivities:
             [leverages[span].sum(dtype=float).clip(0, span.stop - span.start) for span in self.spans]
         )
         gains, among = np.zeros((len(fitted), len(rows))), rows - (self._size - self._gains.shape[1])
-        slopes = np.tensordot(fitted, self._gains, 1)
-        noise = 9 * slopes.var(axis=1, ddof=1) / slopes.shape[1]
-        trust = (1 - noise / np.maximum(slopes.mean(axis=1) ** 2, 1e-300)).clip(0)
-        gains[:, among >= 0] = (self._gains.mean(axis=2) * trust)[:, among[among >= 0]]
+        gains[:, among >= 0] = self._gains[:, among[among >= 0]]
         return fitted @ gains, (gains.T * fitted) @ gains
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
