@@ -65,7 +65,7 @@ def test_the_sensitivities_of_local_data_are_found_and_the_adjoint_is_exact():
     near = Neighbourhoods(
         [IJK, IJK], [2], places, quantities, Constants(), lambda _, p, d: np.ones((len(p), len(d)))
     )
-    gains = np.zeros((1, near.labels.max() + 1))
+    gains = np.zeros((1, 2, near.labels.max() + 1))
     probed = Probed(A[-1:], np.r_[np.full(cells, 3.0), 0][None], gains, near.labels)
     responses = [
         Responses.of(each, [misfit], np.ones((1, 80)), misfit, probed, Constants()) for each in near.all

@@ -176,7 +176,8 @@ class IteratedRegression(Updater):
             origin = mean[sampled].astype(float)
             offsets = predicted.mean(axis=1, keepdims=True) + held - effects @ (axes @ origin)
             H, g = axes.T @ (effects.T @ solved) @ axes, offsets.T @ solved @ axes
-            if self.constants.determinant:
+            # The misfit's own slope balances this one, but only once the fields have moved to fit the data.
+            if self.constants.determinant and done:
                 leverages = -np.mean((centred(predicted) - held) * weights, axis=1)
                 slope, curvature = G.determinant_terms(sampled, leverages)
                 H, g = H + curvature, g + slope - curvature @ origin[:, 0]

@@ -92,24 +92,30 @@ def probed(
     probes: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """For each axis, the members' mean sensitivity, (axes, data), and its gain, (axes, labels).
+    """For each axis, the members' mean sensitivity, (axes, data), and its gains, (axes, 1 + probes, labels).
 
-    The gain is the slope of the logarithm of the members' spread, in the data that share a label. It is how
-    fast the axis makes those data more sensitive to everything else.
+    The gains say how fast the axis makes the data that share a label more sensitive to everything else. With
+    a the first and B the others, a move ξ multiplies the members' variance by (1 + aᵀ ξ)² + |Bᵀ ξ|².
     """
     # The same members for all axes, so that axes whose effects cancel also cancel in the estimates.
     chosen = np.sort(rng.permutation(len(ensemble.members))[:probes])
     some = ensemble.only([ensemble.members[index] for index in chosen])
     anomalies = some.misfit - some.misfit.mean(axis=0)
     squares = np.bincount(labels, np.sum(anomalies**2, axis=0))
+    precisions = np.divide(1, squares, out=np.zeros(len(squares)), where=squares > 0)
+    # A sum with random signs keeps the expected products of the axes, in far less memory.
+    signs = rng.choice(np.int8([-1, 1]), anomalies.shape)
     total = sum(each.rank for each in axes.values())
-    sensitivities, gains = np.zeros((total, len(labels)), np.float32), np.zeros((total, len(squares)))
+    sensitivities = np.zeros((total, len(labels)), np.float32)
+    gains = np.zeros((total, 1 + len(chosen), len(squares)), np.float32)
     steps = ((name, own, step) for name, own in axes.items() for step in PROBE_SIZE * own.prior.root.T)
     for row, (name, own, step) in enumerate(steps):
         stepped = {group: some.parameters[group] + part for group, part in own.split(step).items()}
         slopes = (problem.probe(some, stepped) - some.misfit) / PROBE_SIZE
         sensitivities[row] = slopes.mean(axis=0)
         if name not in problem.held and not own.prior.imitates_geology:
-            products = np.bincount(labels, np.sum((slopes - slopes.mean(axis=0)) * anomalies, axis=0))
-            np.divide(products, squares, out=gains[row], where=squares > 0)
+            slopes -= sensitivities[row]
+            gains[row, 0] = along = np.bincount(labels, np.sum(slopes * anomalies, axis=0)) * precisions
+            across = signs * (slopes - along[labels] * anomalies)
+            gains[row, 1:] = [np.bincount(labels, each) * np.sqrt(precisions) for each in across]
     return sensitivities, gains

@@ -94,7 +94,7 @@ class Responses:
             weighted_mean(runs[-1], run_weights[-1]) @ rotation,
             weights[:, None] * run_weights,
             known.T,
-            probed.gains[:, probed.labels[neighbourhood.data[0]]],
+            probed.gains[..., probed.labels[neighbourhood.data[0]]],
         )
 
 
@@ -197,9 +197,12 @@ class Sensitivities:
         fitted = np.array(
             [leverages[span].sum(dtype=float).clip(0, span.stop - span.start) for span in self.spans]
         )
-        gains, among = np.zeros((len(fitted), len(rows))), rows - (self._size - self._gains.shape[1])
-        gains[:, among >= 0] = self._gains[:, among[among >= 0]]
-        return fitted @ gains, (gains.T * fitted) @ gains
+        among = rows - (self._size - self._gains.shape[1])
+        gains, known = self._gains[:, among[among >= 0]], np.flatnonzero(among >= 0)
+        slope, curvature = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
+        slope[known] = fitted @ gains[..., 0]
+        curvature[np.ix_(known, known)] = np.tensordot(gains * fitted[:, None, None], gains, ((0, 2), (0, 2)))
+        return slope, curvature
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
         rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
