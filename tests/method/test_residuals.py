@@ -94,7 +94,7 @@ def test_logs_bound_the_level_of_physics_that_errs_in_its_response_to_change(tmp
     def doubt_of_the_level(name, **known):
         case = survey_case() | {"rock_physics": LinearRock(**known), "updater": {"max_iterations": 2}}
         case["twin"] |= {"rock_physics": OtherRock(response=6e5)}
-        study = seismatch.run(case, tmp_path / name, report=False)
+        study = seismatch.run(case | {"residual": {"doubt": 0}}, tmp_path / name, report=False)
         return np.sqrt(study.survey_data("seismic").correction_variance[0].mean())
 
     logs = {"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}

@@ -103,6 +103,7 @@ class Problem(Protocol):
         """The misfit that an evaluated ensemble would have with these groups of θ, held ones too.
 
         It costs no run, and leaves no trace in the study. It raises `SimulationError` if a response is NaN.
+        A member may stand several times in a row, with a θ for each, and its run is then read only once.
         """
 
     def noise(self, members: Sequence[Member], draw: int) -> Array:

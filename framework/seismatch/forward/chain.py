@@ -101,9 +101,8 @@ class ForwardChain:
                 prediction.levelled[each.name] = each.levelled(predicted)
         return prediction, self._row(series.values(), surveys.values())
 
-    def misfit(self, result: Result, member: Arrays) -> Array:
+    def misfit(self, result: Result, tables: Mapping[str, Arrays], member: Arrays) -> Array:
         """The row that `predict` gives, without the work of what is only reported."""
-        tables = self.tables(result, member)
         corrections = self._corrections(tables, member)
         return self._row(
             (predicted_series(each, result) for each in self.series),

@@ -132,12 +132,15 @@ class Evaluator:
 
     def misfit(self, runs: Ensemble, theta: Arrays) -> Array:
         """What an ensemble of this step or an earlier one would give with these groups of θ."""
-        misfit = np.empty_like(runs.misfit)
+        misfit, latest = np.empty(runs.misfit.shape, runs.misfit.dtype), None
         rows = member_rows({**runs.parameters, **theta}, len(misfit))
         for own, member, row in zip(misfit, runs.members, rows, strict=True):
             if (run := self._run(member, row)) not in self._keys:
                 self._keys[run] = self._key(member, row)
-            own[:] = self.chain.misfit(self.simulations.result(self._keys[run]), row)
+            if run != latest:
+                result, latest = self.simulations.result(self._keys[run]), run
+                tables = self.chain.tables(result, row)
+            own[:] = self.chain.misfit(result, tables, row)
         return misfit
 
     def note_runs(self, ensemble: Ensemble, keys: Mapping[Member, str]) -> None:

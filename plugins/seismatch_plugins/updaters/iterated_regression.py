@@ -27,7 +27,8 @@ from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, 
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
 from seismatch_plugins.updaters.places import places_of
-from seismatch_plugins.updaters.theta import probed, recentred, size_priors
+from seismatch_plugins.updaters.probes import probed
+from seismatch_plugins.updaters.theta import recentred, size_priors
 from seismatch_plugins.updaters.unknowns import Unknowns
 
 SAMPLES = 400  # Of the prior, for the preconditioner.

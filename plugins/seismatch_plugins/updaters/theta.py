@@ -1,4 +1,4 @@
-"""θ as the regression smoother takes it: whitened, and with sensitivities that are probed, not regressed."""
+"""θ as the regression smoother takes it: in whitened groups, whose sizes may be unknown."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,8 +7,6 @@ import numpy as np
 
 from seismatch.api import Array, Arrays, Ensemble, Problem, ScalablePrior, SimulationError
 from seismatch_plugins.maths.regression.marginal import Sizes
-
-PROBE_SIZE = 0.1  # In prior standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,40 +80,3 @@ def recentred(problem: Problem, runs: Ensemble, groups: Arrays) -> Ensemble:
         with suppress(SimulationError):
             return replace(runs, parameters={**runs.parameters, **theta}, misfit=problem.probe(runs, theta))
     return runs
-
-
-def probed(
-    problem: Problem,
-    ensemble: Ensemble,
-    axes: dict[str, Axes],
-    labels: Array,
-    probes: int,
-    rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """For each axis, the members' mean sensitivity, (axes, data), and its gains, (axes, 1 + probes, labels).
-
-    The gains say how fast the axis makes the data that share a label more sensitive to everything else. With
-    a the first and B the others, a move ξ multiplies the members' variance by (1 + aᵀ ξ)² + |Bᵀ ξ|².
-    """
-    # The same members for all axes, so that axes whose effects cancel also cancel in the estimates.
-    chosen = np.sort(rng.permutation(len(ensemble.members))[:probes])
-    some = ensemble.only([ensemble.members[index] for index in chosen])
-    anomalies = some.misfit - some.misfit.mean(axis=0)
-    squares = np.bincount(labels, np.sum(anomalies**2, axis=0))
-    precisions = np.divide(1, squares, out=np.zeros(len(squares)), where=squares > 0)
-    # A sum with random signs keeps the expected products of the axes, in far less memory.
-    signs = rng.choice(np.int8([-1, 1]), anomalies.shape)
-    total = sum(each.rank for each in axes.values())
-    sensitivities = np.zeros((total, len(labels)), np.float32)
-    gains = np.zeros((total, 1 + len(chosen), len(squares)), np.float32)
-    steps = ((name, own, step) for name, own in axes.items() for step in PROBE_SIZE * own.prior.root.T)
-    for row, (name, own, step) in enumerate(steps):
-        stepped = {group: some.parameters[group] + part for group, part in own.split(step).items()}
-        slopes = (problem.probe(some, stepped) - some.misfit) / PROBE_SIZE
-        sensitivities[row] = slopes.mean(axis=0)
-        if name not in problem.held and not own.prior.imitates_geology:
-            slopes -= sensitivities[row]
-            gains[row, 0] = along = np.bincount(labels, np.sum(slopes * anomalies, axis=0)) * precisions
-            across = signs * (slopes - along[labels] * anomalies)
-            gains[row, 1:] = [np.bincount(labels, each) * np.sqrt(precisions) for each in across]
-    return sensitivities, gains

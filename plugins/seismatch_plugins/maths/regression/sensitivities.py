@@ -36,7 +36,8 @@ class Probed:
     sensitivities: Array
     """(probed, data)."""
     gains: Array
-    """How fast each makes a neighbourhood's data more sensitive, as d ln |G|: (probed, neighbourhoods)."""
+    """How fast each makes a neighbourhood's data more sensitive: (probed, terms, neighbourhoods). The first
+    term is d ln |G|, and the others are a root of the squares of what it adds in new directions."""
     labels: Array
     """Each datum's neighbourhood."""
 
@@ -55,7 +56,7 @@ class Responses:
     probed: Array
     """Their sensitivities to the probed unknowns, (combinations, probed). `anomalies` is free of them."""
     gains: Array
-    """(probed,)."""
+    """(probed, terms)."""
 
     @classmethod
     def of(
@@ -189,7 +190,7 @@ class Sensitivities:
         return columns @ axes, axes.T
 
     def determinant_terms(self, rows: Array, leverages: Array) -> tuple[Array, Array]:
-        """The slope of ½ ln det Σ along these rows, and the Fisher information that it adds. Only probed
+        """The slope of ½ ln det Σ along these rows, and its Gauss-Newton curvature. Only probed
         rows have any.
 
         `leverages` is the diagonal of Gᵀ C G Σ⁻¹: the share of each combination that the parameters fit.
