@@ -1,7 +1,7 @@
 # Seismic as it is delivered: near and far 4D differences in time, of unknown scale, and time-shift maps.
 # Everything is synthetic. Run make_data.py first, which writes the folder data.
 seed: 1
-ensemble_size: 60
+ensemble_size: 100
 simulator: {use: flow, deck: FIELD.DATA}
 
 parameters:

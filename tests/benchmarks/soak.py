@@ -43,7 +43,7 @@ class Tank(Simulator):
     def simulate(self, run):
         porosity = run.inputs["PORO"]
         # By the inputs alone, so that every start sees the same failures.
-        if run.member == 2 or (run.member != "truth" and int(1e6 * porosity[0]) % 11 == 0):
+        if run.member == 2 or (run.member != "truth" and int(1e6 * porosity[0]) % 7 == 0):
             raise SimulationError("diverged", retry=False)
         years = np.arange(3)[:, None] / porosity
         states = {

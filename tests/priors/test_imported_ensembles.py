@@ -148,7 +148,7 @@ def test_the_update_learns_the_mean_porosity_of_sand(tmp_path):
     # The prior is 0.258 ± 0.025, and the truth 0.303.
     assert abs(np.median(found) - true) < found.std() < 0.015
     assert np.mean(study.field("PORO") > 0.17) == pytest.approx(np.mean(study.truth("PORO") > 0.17), abs=0.02)
-    assert np.abs(study.scalars()["PORO_MEAN_2"] - found).mean() < 0.002
+    assert np.median(np.abs(study.scalars()["PORO_MEAN_2"] - found)) < 0.001
 
 
 def test_the_means_of_a_facies_are_scalars_with_the_files_spread_and_correlation(space_of):

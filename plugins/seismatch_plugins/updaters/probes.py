@@ -34,7 +34,7 @@ def probed(
     inverse = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
     by_label = sparse.csr_array((inverse[labels], (np.arange(len(labels)), labels)))
     # A sum with random signs keeps the expected products of the axes, in far less memory.
-    signs = rng.choice(np.int8([-1, 1]), anomalies.shape)
+    signs = rng.choice(np.array([-1, 1], np.int8), anomalies.shape)
     for name, own in axes.items():
         rows = slice(end, end := end + own.rank)
         mean, along, across = sensitivities[rows], gains[rows, 0], gains[rows, 1:].swapaxes(0, 1)
