@@ -1,6 +1,6 @@
 # The G segment of Norne: the real rate history of E-4AH, and four synthetic impedance surveys. See README.md.
 seed: 1
-ensemble_size: 60
+ensemble_size: 100
 plugins: [segment.py]
 
 simulator:
@@ -85,7 +85,6 @@ twin:
 variants:
   # Wells and surveys both come from one draw of the prior, so every error can be measured.
   twin:
-    ensemble_size: 100
     twin.truth: prior
     twin.data: [wells, seismic]
     twin.values: {}
