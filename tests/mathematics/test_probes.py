@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from seismatch.api import Ensemble, ScalablePrior
+from seismatch.api import Ensemble, ScalablePrior, SimulationError
 from seismatch_plugins.updaters.probes import probed
 from seismatch_plugins.updaters.theta import Axes
 
@@ -14,7 +14,9 @@ def probed_model(model, rank):
     rng = np.random.default_rng(0)
     groups = {"field": rng.standard_normal((MEMBERS, DATA)), "θ": np.zeros((MEMBERS, rank))}
     ensemble = Ensemble(tuple(range(MEMBERS)), groups, model(groups["field"], groups["θ"]))
-    problem = SimpleNamespace(held=(), probe=lambda runs, theta: model(runs.parameters["field"], theta["θ"]))
+    problem = SimpleNamespace(
+        held=(), theta={"θ"}, probe=lambda runs, theta: model(runs.parameters["field"], theta["θ"])
+    )
     axes = Axes({"θ": rank}, np.zeros(rank), ScalablePrior(np.eye(rank)), np.eye(rank))
     return probed(problem, ensemble, {"θ": axes}, np.arange(DATA) // 10, 24, rng)
 
@@ -37,3 +39,16 @@ def test_axes_that_cancel_leave_no_sensitivity_and_no_gain():
     found = probed_model(lambda field, theta: field + (theta[:, :1] - theta[:, 1:]) * np.exp(field), 2)
     for each in found:
         assert np.abs(each).max() > 1 and np.abs(each.sum(axis=0)).max() < 1e-5
+
+
+def test_members_at_the_edge_of_a_valid_range_are_probed_inwards():
+    def model(field, theta):
+        if (theta * [1, -1] > 0).any():
+            raise SimulationError("a response is NaN")
+        return field + theta @ [[2.0], [3.0]]
+
+    np.testing.assert_allclose(probed_model(model, 2)[0].T, [[2, 3]] * DATA, rtol=1e-5)
+
+
+def test_data_that_do_not_vary_have_no_gain():
+    assert not probed_model(lambda field, theta: 0 * field + 3.3 + 10 * theta, 1)[1].any()

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from seismatch.api import Array, Ensemble, Problem
+from seismatch.api import Array, Ensemble, Problem, SimulationError
 from seismatch_plugins.updaters.theta import Axes
 
 PROBE_SIZE = 0.1  # In prior standard deviations.
@@ -30,6 +30,7 @@ def probed(
     if not total:
         return sensitivities, gains
     anomalies = ensemble.misfit[chosen] - ensemble.misfit[chosen].mean(axis=0)
+    anomalies[:, np.ptp(ensemble.misfit[chosen], axis=0) == 0] = 0  # Or rounding would count as spread.
     spread = np.sqrt(np.bincount(labels, np.sum(anomalies**2, axis=0)))
     inverse = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
     by_label = sparse.csr_array((inverse[labels], (np.arange(len(labels)), labels)))
@@ -53,10 +54,23 @@ def probed(
 def _slopes(problem: Problem, ensemble: Ensemble, index: int, axes: Axes) -> Array:
     """Of one member's misfit: (axes, data). Its run is read once for all of them."""
 
-    def repeated(values: Array) -> Array:
-        return np.broadcast_to(values[index], (axes.rank, values.shape[1]))
+    def along(directions: Array, size: float) -> Array:
+        def repeated(values: Array) -> Array:
+            return np.broadcast_to(values[index], (len(directions), values.shape[1]))
 
-    groups = {name: repeated(values) for name, values in ensemble.parameters.items()}
-    copies = Ensemble((ensemble.members[index],) * axes.rank, groups, repeated(ensemble.misfit))
-    stepped = {name: groups[name] + step for name, step in axes.split(PROBE_SIZE * axes.prior.root.T).items()}
-    return (problem.probe(copies, stepped) - copies.misfit) / PROBE_SIZE
+        groups = {name: repeated(values) for name, values in ensemble.parameters.items()}
+        copies = Ensemble((ensemble.members[index],) * len(directions), groups, repeated(ensemble.misfit))
+        steps = axes.split(size * directions)
+        theta = {name: groups[name] + steps.get(name, 0) for name in groups if name in problem.theta}
+        return (problem.probe(copies, theta) - copies.misfit) / size
+
+    def either_way(directions: Array) -> Array:
+        """A member may lie at the edge of what its residual can compute."""
+        try:
+            return along(directions, PROBE_SIZE)
+        except SimulationError:
+            if len(directions) == 1:
+                return along(directions, -PROBE_SIZE)
+            return np.vstack([either_way(each[None]) for each in directions])
+
+    return either_way(axes.prior.root.T)
