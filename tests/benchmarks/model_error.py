@@ -46,6 +46,7 @@ TREATMENTS = {
 DOUBTS = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
 ABLATIONS = {
     "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
+    "gross gain": (IteratedRegression, "constants", Constants(net_gain=False)),
     "6 probes": (IteratedRegression, "constants", Constants(probes=6)),
     "level not tied": (kernel, "LEVEL_SHARE", 0.0),
     "level tied twice as much": (kernel, "LEVEL_SHARE", 2 * kernel.LEVEL_SHARE),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seismatch.api import Array, Arrays, Problem
-from seismatch_plugins.maths.regression.innovation import centred
+from seismatch_plugins.maths.regression.ridge import centred
 
 RIDGE = 1e-3  # Imported fields can have the same scores.
 ABSENT = -1

@@ -18,11 +18,11 @@ from pydantic import AliasChoices, Field, PositiveInt
 from seismatch.api import Array, Arrays, Ensemble, Problem, SimulationError, State, Step, Updater
 from seismatch_plugins.maths.regression.conjugate_gradients import NoConvergence
 from seismatch_plugins.maths.regression.constants import Constants
-from seismatch_plugins.maths.regression.innovation import InnovationCovariance, centred
+from seismatch_plugins.maths.regression.innovation import InnovationCovariance
 from seismatch_plugins.maths.regression.marginal import Marginal
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhoods
 from seismatch_plugins.maths.regression.relaxation import relaxation
-from seismatch_plugins.maths.regression.ridge import run_weights, weighted_mean
+from seismatch_plugins.maths.regression.ridge import centred, run_weights, weighted_mean
 from seismatch_plugins.maths.regression.sensitivities import Probed, Responses, Sensitivities
 from seismatch_plugins.maths.tiles import serial_blas, usable_threads
 from seismatch_plugins.updaters.moves import NO_RESPONSE
@@ -151,7 +151,7 @@ class IteratedRegression(Updater):
         mean = weighted_mean(latest.T, run_weights(ensemble.misfit))[:, None]
         draws = unknowns.prior_draws(ensemble, done)
         draws[sampled] = mean[sampled]
-        prior = unknowns.linearized(latest)
+        prior, values = unknowns.linearized(latest), latest[sampled]
         del latest
         predicted = G.mean + G.forward(
             prior.completed(draws) - mean + (0 if prior.jumps is None else prior.jumps)
@@ -180,7 +180,7 @@ class IteratedRegression(Updater):
             # The misfit's own slope balances this one, but only once the fields have moved to fit the data.
             if self.constants.determinant and done:
                 leverages = -np.mean((centred(predicted) - held) * weights, axis=1)
-                slope, curvature = G.determinant_terms(sampled, leverages)
+                slope, curvature = G.determinant_terms(sampled, values, leverages, self.constants)
                 H, g = H + curvature, g + slope - curvature @ origin[:, 0]
             sizes = size_priors(unknowns.learned)
             marginal = Marginal((H + H.T) / 2, g, unknowns.features, unknowns.scalar_precision, sizes)

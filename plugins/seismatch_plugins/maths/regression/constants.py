@@ -31,6 +31,8 @@ class Constants:
     """The number of members on which each axis of θ is probed."""
     determinant: bool = True
     """Whether the posterior of θ allows for how θ changes the determinant of Σ."""
+    net_gain: bool = True
+    """Whether that change is taken less the share that the geology undoes as it follows θ."""
     facies_rounds: int = 12
     """The rounds in which members with facies are moved towards the regressed model's fit."""
     least_relaxation: float = 0.25

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from seismatch_plugins.maths.regression.conjugate_gradients import solve
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.preconditioner import Preconditioner, Tile
+from seismatch_plugins.maths.regression.ridge import centred
 from seismatch_plugins.maths.regression.sensitivities import Sensitivities
 from seismatch_plugins.maths.regression.windows import TaperedCovariance, cosine_windows
 from seismatch_plugins.maths.tiles import map_tiles, spans
@@ -23,11 +24,6 @@ Array = NDArray[Any]
 # No datum counts as more exact than this share of its prior spread, which keeps Σ within double precision.
 RESOLUTION = 1e-4
 SIDES = 104  # The most that are multiplied at a time, which bounds the memory.
-
-
-def centred(vectors: Array) -> Array:
-    """Less their mean over axis 1."""
-    return vectors - vectors.mean(axis=1, keepdims=True, dtype=float).astype(vectors.dtype)
 
 
 class InnovationCovariance:

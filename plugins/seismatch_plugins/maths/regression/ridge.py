@@ -82,6 +82,11 @@ def run_weights(misfit: Array) -> Array:
     return 1 / np.maximum(distances / max(np.median(distances), FITTING), 1) ** 2
 
 
+def centred(vectors: Array) -> Array:
+    """Less their mean over axis 1."""
+    return vectors - vectors.mean(axis=1, keepdims=True, dtype=float).astype(vectors.dtype)
+
+
 def weighted_mean(values: Array, weights: Array) -> Array:
     """Over axis 0, under the squares of the weights."""
     return (weights**2 / (weights @ weights)).astype(values.dtype) @ values

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from seismatch_plugins.maths.regression.constants import Constants
 from seismatch_plugins.maths.regression.neighbourhoods import Neighbourhood, Neighbourhoods
+from seismatch_plugins.maths.regression.net_gain import net_terms, own_gains
 from seismatch_plugins.maths.regression.ridge import Ridge, weighted_mean
 from seismatch_plugins.maths.tiles import map_tiles
 
@@ -98,6 +99,10 @@ class Responses:
             probed.gains[..., probed.labels[neighbourhood.data[0]]],
         )
 
+    def latest(self, probed: Array) -> Array:
+        """The whole weighted anomalies of the latest runs, given those of their probed unknowns."""
+        return (self.anomalies[-probed.shape[1] :].T + self.probed @ probed) * self.weights[-1]
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -157,6 +162,10 @@ class Sensitivities:
         left_out = np.vstack([fit.left_out for fit in self.fits])
         self.residuals = left_out - left_out.mean(axis=1, keepdims=True)
         """r, what a regression without a member misses of its latest run: (combinations, members)."""
+        self._latest = None
+        if self._gains.any():
+            probed = anomalies[-self._gains.shape[1] :, -left_out.shape[1] :]
+            self._latest = np.vstack([each.latest(probed) for each in responses], dtype=self._dtype)
 
     def forward(self, vectors: Array) -> Array:
         """Gᵀ times (parameters, n), which gives (combinations, n)."""
@@ -189,11 +198,14 @@ class Sensitivities:
         axes = axes[:, squares > max(NO_EFFECT, 1e-14 * squares.max(initial=0))]
         return columns @ axes, axes.T
 
-    def determinant_terms(self, rows: Array, leverages: Array) -> tuple[Array, Array]:
+    def determinant_terms(
+        self, rows: Array, values: Array, leverages: Array, constants: Constants
+    ) -> tuple[Array, Array]:
         """The slope of ½ ln det Σ along these rows, and its Gauss-Newton curvature. Only probed
         rows have any.
 
-        `leverages` is the diagonal of Gᵀ C G Σ⁻¹: the share of each combination that the parameters fit.
+        `values` holds the latest members in these rows. `leverages` is the diagonal of Gᵀ C G Σ⁻¹: the share
+        of each combination that the parameters fit.
         """
         fitted = np.array(
             [leverages[span].sum(dtype=float).clip(0, span.stop - span.start) for span in self.spans]
@@ -203,7 +215,10 @@ class Sensitivities:
         slope, curvature = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
         slope[known] = fitted @ gains[..., 0]
         curvature[np.ix_(known, known)] = np.tensordot(gains * fitted[:, None, None], gains, ((0, 2), (0, 2)))
-        return slope, curvature
+        if self._latest is None or not constants.net_gain:
+            return slope, curvature
+        found = fitted.sum() * own_gains(self._latest, self.residuals, constants.unexplained)
+        return net_terms(slope, curvature, values, found)
 
     def _near_grams(self, anomalies: Array, responses: Responses) -> Array:
         rows, envelopes = self._neighbourhoods.near(responses.neighbourhood)
