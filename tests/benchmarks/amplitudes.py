@@ -1,8 +1,8 @@
 """cases/amplitudes on OPM Flow, against wells alone and against no residual. All data are synthetic.
 
-    python tests/benchmarks/amplitudes.py [--out DIR] [--seeds 21 22 23] [--members N] [--iterations N]
+    python tests/benchmarks/amplitudes.py [--out DIR] [--seeds 31 32 33] [--members N] [--iterations N]
 
-The same command resumes. The defaults were tuned on seeds below 20. It exits with 1 if a target is missed.
+The same command resumes. The defaults were tuned on seeds below 30. It exits with 1 if a target is missed.
 """
 
 import argparse
@@ -83,7 +83,7 @@ def targets(found):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("studies/amplitudes-benchmark"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[31, 32, 33])
     parser.add_argument("--members", type=int)
     parser.add_argument("--iterations", type=int)
     parser.add_argument("--jobs", type=int)

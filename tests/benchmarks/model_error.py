@@ -3,7 +3,7 @@
     PYTHONPATH=tests python -m benchmarks.model_error [--treatments ...] [--scenarios ...] [--seeds ...]
     PYTHONPATH=tests python -m benchmarks.model_error --flow    the ranking on OPM Flow, in cases/quickstart
 
-The same command resumes. The defaults were tuned on seeds below 600.
+The same command resumes. The defaults were tuned on seeds below 700.
 """
 
 import argparse
@@ -191,7 +191,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("studies/model-error"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--seeds", type=int, nargs="+", default=[601, 602, 603, 604, 605])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[701, 702, 703, 704, 705])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
     parser.add_argument(
         "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | DOUBTS | ABLATIONS

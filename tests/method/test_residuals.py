@@ -126,6 +126,19 @@ def test_a_withheld_survey_does_not_free_the_level_of_a_single_one(tmp_path):
     np.testing.assert_array_equal(*(read_arrays(study.folder.ensemble(n))[0][name] for n in (0, 2)))
 
 
+@pytest.mark.parametrize(("tilt", "doubt", "learned"), [(0, 0.5, False), (0, 1, True), (1e6, 0.5, True)])
+def test_a_single_survey_gets_an_error_by_place_only_on_evidence(tmp_path, tilt, doubt, learned):
+    surveys = SweepSurveys(withhold={"dates": [str(date) for date in DATES[1:]]})
+    case = survey_case() | {"observations": {"seismic": surveys}, "rock_physics": LinearRock()}
+    case |= {"ensemble_size": 60, "residual": {"use": "kernel", "doubt": doubt}}
+    case["twin"] |= {"rock_physics": OtherRock(tilt=tilt)}
+    study = seismatch.run(case, tmp_path, updater={"max_iterations": 4}, report=False)
+    assert ("group/(residual) impedance/places" in read_arrays(study.folder.ensemble(4))[0]) == learned
+    x = study.grid.centres[:, 0]
+    miss = study.survey_data("seismic").correction[0] - tilt * (x - x.mean()) / x.std()
+    assert miss.std() < (0.3 * tilt or 5e4)
+
+
 def test_groups_of_theta_that_correlate_in_the_prior_still_do_in_the_posterior(tmp_path):
     class Cancelling(Residual):
         def initialize(self, evidence):

@@ -1,4 +1,4 @@
-"""An unknown factor on data that see each cell on its own, whose exact posterior is a product of integrals."""
+"""An unknown factor on data that see each cell on its own, so that quadrature gives the exact posterior."""
 
 import numpy as np
 import pytest

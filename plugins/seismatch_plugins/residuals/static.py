@@ -22,6 +22,7 @@ from seismatch_plugins.residuals.scalable import as_fixed, draws_of
 PLACES = 16  # The number of kernels over the positions.
 LEVEL_ERROR, CONTRAST_ERROR = 0.05, 0.15  # First guesses, relative to the attribute and to its spread.
 SKEWNESS = 0.5  # That which the bend of rock physics typically gives an attribute over all its cells.
+USUAL = 0.95  # The share of the members that a single survey must be smoother than, to get a w.
 POSITION = ("x", "y", "depth")
 
 
@@ -62,11 +63,28 @@ def static_prior(evidence: Evidence, sample: PriorSample, doubt: float) -> tuple
         return fixed, theta
     with serial_blas():
         layout, root, patterns = _places(evidence, rng)
+        # Nothing else in a single survey tells w from geology, and the two would share its smooth part.
+        needs_evidence = _is_single(evidence) and not known and doubt < 1
+        if needs_evidence and not _is_smoother_than_prior(evidence, sample.baselines, patterns):
+            layout, patterns = {}, patterns[:, :0]
         if layout:
             fixed |= layout | as_fixed("places", ScalablePrior(guess * root, doubt, between_wells / guess))
             theta["places"] = draws_of(between_wells * root, members, rng)
         a, b = _first_level_and_contrast(evidence, sample.baselines, patterns, least, doubt, rng)
     return fixed, theta | {"level": a, "contrast": np.hstack([b, a])}
+
+
+def _is_single(evidence: Evidence) -> bool:
+    times = len(evidence.inputs(evidence.members[0])["predicted"])
+    return not evidence.is_seen_indirectly and min(times, len(evidence.observed)) < 2
+
+
+def _is_smoother_than_prior(evidence: Evidence, baselines: Array, patterns: Array) -> bool:
+    """Whether the patterns hold a larger share of the first survey's variance than of most members'."""
+    surveys, errors = np.vstack([evidence.baseline.observed, baselines]), evidence.baseline.errors
+    whole, rough = (_level_and_contrast(surveys, errors, each)[:, 1] for each in (patterns[:, :0], patterns))
+    seen, *own = whole - rough
+    return bool(seen > np.quantile(own, USUAL))
 
 
 def _learned_level(
@@ -75,7 +93,7 @@ def _learned_level(
     """The priors under which a and s are learned, and the first values of s."""
     table = evidence.inputs(evidence.members[0])
     # A single survey says no more of the level than the first draws hold. Learned from it, the level drifts.
-    if not evidence.is_seen_indirectly and min(len(table["predicted"]), len(evidence.observed)) < 2:
+    if _is_single(evidence):
         return {}, {}
     # With neither logs nor a survey to vouch for the level, textbook constants are not to be trusted. Nor can
     # differences alone tell its size, which would wander off with an unknown scale.
