@@ -163,6 +163,7 @@ def test_the_report_shows_them(study):
     assert f"The maps show the sample {8 * strongest} ms below" in page
     assert "amplitude, samples in a window" in page
     assert "unknown scale is estimated at" in page and "correction of vp (m/s)" in page
+    assert page.count("The correction of vp<") == 1
 
 
 def test_a_cube_with_a_northing_in_feet_says_so_and_lies_in_place(study, tmp_path):

@@ -1,6 +1,6 @@
 """Maps of a seismic data set: the match, what the reduction kept, and the learned correction."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ STATE_UNITS = {
     "pressure": (("bar", 1e5), ("psi", 6894.757293168)),
     **dict.fromkeys(("x", "y", "depth"), (("m", 1.0), ("ft", 0.3048))),
     "dissolved_gas": (("m³/m³", 1.0), ("Mscf/stb", 178.1076066790)),
+    **dict.fromkeys(("water_density", "oil_density", "gas_density"), (("kg/m³", 1.0), ("lb/ft³", 16.018463))),
 }
 SI_UNITS = {
     "vp": "m/s",
@@ -142,17 +143,18 @@ def seismic_model_note(errors: Mapping[str, Array]) -> str:
 
 
 def attribute_charts(
-    data: SurveyData, curves: Mapping[str, Mapping[str, Mapping[str, Array]]], field_units: bool
-) -> Iterator[Chart]:
-    """`curves` is by stage and attribute. Through a seismic model, each cell attribute has its own."""
-    for name in data.cell_attributes or [data.attribute]:
-        own = {stage: by_attribute.get(name, {}) for stage, by_attribute in curves.items()}
-        if data.cell_attributes is None:
-            yield from correction_charts(data, own, field_units)
-            continue
-        in_cells = replace(data, attribute=name, unit=SI_UNITS.get(name, "SI"), scale=1.0)
-        for chart in correction_charts(in_cells, own, field_units):
-            yield replace(chart, y_label=f"correction of {name}")
+    sets: Iterable[SurveyData], curves: Mapping[str, Mapping[str, Mapping[str, Array]]], field_units: bool
+) -> dict[str, list[Chart]]:
+    """By cell attribute, whose correction all data sets share. `curves` is by stage and attribute."""
+    charts = {}
+    # A survey of the attribute itself comes last, so that its unit is the one that is kept.
+    for data in sorted(sets, key=lambda data: data.cell_attributes is None):
+        for name in data.cell_attributes or [data.attribute]:
+            own = {stage: by_attribute.get(name, {}) for stage, by_attribute in curves.items()}
+            in_cells = replace(data, attribute=name, unit=SI_UNITS.get(name, "SI"), scale=1.0)
+            found = correction_charts(in_cells if data.cell_attributes else data, own, field_units)
+            charts[name] = [replace(chart, y_label=f"correction of {name}") for chart in found]
+    return {name: own for name, own in charts.items() if own}
 
 
 def correction_charts(

@@ -54,7 +54,7 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
         # The findings' scores, since format 1 stored some that count the data set aside.
         summary["withheld"] = {data.name: data.withheld[iteration] for data in findings.data if data.withheld}
     scalars, more = scalar_charts(study, stages, {p.name: p.spread_left for p in findings.parameters})
-    plots = {
+    plots: dict[str, Any] = {
         "synthetic": study.synthetic,
         "parameters": list(pooled(findings.parameters).values()),
         "summaries": summaries,
@@ -69,6 +69,7 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
         "more_scalars": more,
         "most_surveys": seismic.MOST_SURVEYS,
         "seismic": [],
+        "curves": {},
         "fields": [],
         "facies": [],
     }
@@ -77,6 +78,9 @@ def _plots(study: Study, last: int, findings: Findings) -> dict[str, Any]:
         plots["fields"] = list(field_rows(study, grid, atlas, stages))
         plots |= facies_plots(study, grid, atlas, stages)
         plots["seismic"] = [_seismic(study, name, grid, stages) for name in study.survey_names]
+        curves = {stage: study.correction_curves(at) for stage, at in stages.items()}
+        sets = [each["data"] for each in plots["seismic"]]
+        plots["curves"] = seismic.attribute_charts(sets, curves, grid.metres_per_unit != 1)
     return plots
 
 
@@ -96,7 +100,6 @@ def _history(findings: Findings, summaries: Sequence[Mapping[str, Any]]) -> Iter
 def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, Any]:
     data = study.survey_data(name, max(stages.values()))
     atlas = Atlas(grid, study.wells, data.points.shape)
-    curves = {stage: study.correction_curves(at) for stage, at in stages.items()}
     placed = PlacedSurveys(data, grid)
     wrong = study.record(max(stages.values()))["summary"].get("wrong_physics", {})
     north_up = NorthUpAtlas(placed, study.wells) if placed.lies_on_the_grid else atlas
@@ -115,5 +118,4 @@ def _seismic(study: Study, name: str, grid: Grid, stages: Stages) -> dict[str, A
         "correction": list(seismic.correction_rows(data, atlas)),
         "wrong": {PARTS[part]: chance for part, chance in wrong.get(name, {}).items()},
         "sizes": list(seismic.correction_sizes(data)),
-        "curves": list(seismic.attribute_charts(data, curves, grid.metres_per_unit != 1)),
     }
