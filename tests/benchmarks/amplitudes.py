@@ -35,14 +35,17 @@ def scores_of(study, truth, iteration):
         "ln PERMX": against_truth(np.log(study.field("PERMX", iteration)), np.log(truth["PERMX"])),
         "saturation": against_truth(saturations, truth["water_saturation"][-1].ravel()),
         "withheld": {name: last_survey_score(study.survey_data(name, iteration)) for name in STACKS},
+        "withheld, the mean alone": {
+            name: last_survey_score(study.survey_data(name, iteration), with_spread=False) for name in STACKS
+        },
         "scale": {
             name: np.percentile(study.scale(name, iteration), (10, 50, 90)).tolist() for name in STACKS
         },
     }
 
 
-def last_survey_score(data):
-    squares = ((data.observed - data.mean) ** 2 + data.variance) / data.error**2
+def last_survey_score(data, with_spread=True):
+    squares = ((data.observed - data.mean) ** 2 + with_spread * data.variance) / data.error**2
     return float(np.nanmean(squares[-1]))
 
 
