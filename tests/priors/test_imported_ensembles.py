@@ -142,13 +142,13 @@ def test_a_channel_twin_finds_the_sand_and_keeps_the_facies(tmp_path):
 
 
 def test_the_update_learns_the_mean_porosity_of_sand(tmp_path):
-    case = means_case(tmp_path, 60, 16, 3) | {"updater": {"max_iterations": 3}}
+    case = means_case(tmp_path, 60, 16, 3) | {"updater": {"max_iterations": 3}, "residual": "none"}
     study = seismatch.run(case, tmp_path / "study", report=False)
     found, true = sand_porosity(study.field("PORO")), sand_porosity(study.truth("PORO"))
     # The prior is 0.258 ± 0.025, and the truth 0.303.
-    assert abs(np.median(found) - true) < found.std() < 0.015
+    assert abs(found.mean() - true) < 0.006 and found.std() < 0.008
     assert np.mean(study.field("PORO") > 0.17) == pytest.approx(np.mean(study.truth("PORO") > 0.17), abs=0.02)
-    assert np.median(np.abs(study.scalars()["PORO_MEAN_2"] - found)) < 0.001
+    assert np.abs(study.scalars()["PORO_MEAN_2"] - found).max() < 0.008
 
 
 def test_the_means_of_a_facies_are_scalars_with_the_files_spread_and_correlation(space_of):
