@@ -146,14 +146,18 @@ def attribute_charts(
     sets: Iterable[SurveyData], curves: Mapping[str, Mapping[str, Mapping[str, Array]]], field_units: bool
 ) -> dict[str, list[Chart]]:
     """By cell attribute, whose correction all data sets share. `curves` is by stage and attribute."""
+    shown = {}
+    for data in sets:
+        if data.cell_attributes is None:
+            shown[data.attribute] = data
+        for name in data.cell_attributes or ():
+            # A survey of the attribute itself gives it its unit.
+            shown.setdefault(name, replace(data, attribute=name, unit=SI_UNITS.get(name, "SI"), scale=1.0))
     charts = {}
-    # A survey of the attribute itself comes last, so that its unit is the one that is kept.
-    for data in sorted(sets, key=lambda data: data.cell_attributes is None):
-        for name in data.cell_attributes or [data.attribute]:
-            own = {stage: by_attribute.get(name, {}) for stage, by_attribute in curves.items()}
-            in_cells = replace(data, attribute=name, unit=SI_UNITS.get(name, "SI"), scale=1.0)
-            found = correction_charts(in_cells if data.cell_attributes else data, own, field_units)
-            charts[name] = [replace(chart, y_label=f"correction of {name}") for chart in found]
+    for name, data in shown.items():
+        own = {stage: by_attribute.get(name, {}) for stage, by_attribute in curves.items()}
+        found = correction_charts(data, own, field_units)
+        charts[name] = [replace(chart, y_label=f"correction of {name}") for chart in found]
     return {name: own for name, own in charts.items() if own}
 
 
