@@ -146,9 +146,11 @@ def test_the_update_learns_the_mean_porosity_of_sand(tmp_path):
     study = seismatch.run(case, tmp_path / "study", report=False)
     found, true = sand_porosity(study.field("PORO")), sand_porosity(study.truth("PORO"))
     # The prior is 0.258 ± 0.025, and the truth 0.303.
-    assert abs(found.mean() - true) < 0.006 and found.std() < 0.008
+    assert abs(found.mean() - true) < 0.006
+    assert abs(np.median(found) - true) < found.std() < 0.008
     assert np.mean(study.field("PORO") > 0.17) == pytest.approx(np.mean(study.truth("PORO") > 0.17), abs=0.02)
-    assert np.abs(study.scalars()["PORO_MEAN_2"] - found).max() < 0.008
+    misses = np.abs(study.scalars()["PORO_MEAN_2"] - found)
+    assert np.median(misses) < 0.001 and misses.max() < 0.008
 
 
 def test_the_means_of_a_facies_are_scalars_with_the_files_spread_and_correlation(space_of):
