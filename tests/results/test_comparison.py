@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import yaml
+from scipy.stats import norm
 
 import seismatch
 from results.cases import DATES, MONTHS, SURVEYS, command, line_case, read_csv, tank_case
@@ -38,6 +39,25 @@ def test_variants_share_the_prior_and_are_scored_alike(tmp_path):
     times = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/simulations/*")}
     assert str(seismatch.compare(case, out=tmp_path, overrides=overrides)) == str(result)
     assert times == {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/simulations/*")}
+
+
+def test_the_marked_study_is_the_honest_one_and_not_the_collapsed(tmp_path):
+    """Data of one month pin neither line. Both studies miss alike, and only one says so."""
+    rates = 3 + 0.5 * MONTHS
+    case = line_case(tmp_path, rates, ensemble_size=200)
+    case["observations"]["rates"]["withhold"] = {"after": DATES[0]}
+    case["parameters"]["LEVEL"] = {"use": "normal", "mean": 3, "std": 1}
+    case["parameters"]["SLOPE"]["std"] = 0.5
+    case["variants"] = {"sure": {"parameters.SLOPE.std": 0.01}}
+    result = seismatch.compare(case, out=tmp_path / "out")
+    plain, proper = result["withheld score: rates"], result["withheld log score: rates"]
+    assert plain["sure"] < plain["base"] and proper["base"] < proper["sure"] / 2
+    marked = {line.title: line.best for line in result.lines if line.best}
+    assert marked == {"withheld log score: rates": ["base"]}
+    for label, study in result.studies.items():
+        predicted = study.series("rates")["predicted"].values[:, 1:]
+        densities = norm.logpdf(rates[1:], predicted.mean(axis=0), np.hypot(1, predicted.std(axis=0)))
+        assert proper[label] == pytest.approx(-2 * densities.mean() - np.log(2 * np.pi), rel=1e-5)
 
 
 def test_larger_errors_do_not_buy_a_better_score(tmp_path):

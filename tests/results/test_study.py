@@ -78,6 +78,7 @@ def test_python_gets_the_verdict_of_the_report(line_study):
     ("read", "complaint"),
     [
         (lambda study: study.field("poro"), "poro is not among its fields: PORO"),
+        (lambda study: study.truth("poro"), "poro is not among its parameters: PORO"),
         (lambda study: study.simulation(999), "has no member 999"),
         (lambda study: study.ensemble(space="log"), "physical or gaussian"),
         (lambda study: study.field("PORO", space="log"), "physical or gaussian"),

@@ -23,6 +23,8 @@ class CommonScores:
     """On the data that at least one of them assimilated."""
     withheld: dict[str, list[float]]
     """On the data that none did, and none set aside."""
+    log_score: dict[str, list[float]]
+    """On the same data as `withheld`."""
     notes: list[str]
 
 
@@ -107,7 +109,7 @@ def _scored(
     errors = group[first].match.error[rows[first]] * group[first].scale
     withheld = reduce(np.logical_and, (group[label].match.withheld[rows[label]] for label in group))
     doubtful = reduce(np.logical_or, (group[label].match.set_aside[rows[label]] for label in group))
-    scores = CommonScores(title, {}, {}, list(notes))
+    scores = CommonScores(title, {}, {}, {}, list(notes))
     if any(len(version.ids) > len(ids) for version in group.values()):
         scores.notes.append(f"{title} is scored on the {len(ids):,} data that the studies share.")
     for label, version in group.items():
@@ -118,7 +120,12 @@ def _scored(
             scores.notes.append(f"{label}: withheld {unseen:,} data in {name} that count in its mismatch.")
         for iteration in range(studies[label].iterations):
             match = replace(studies[label].data_set(name, iteration).match.only(rows[label]), error=error)
-            for history, chosen in ((scores.mismatch, ~withheld), (scores.withheld, withheld & ~doubtful)):
-                if (score := match.only(chosen).mismatch) is not None:
+            tested = match.only(withheld & ~doubtful)
+            for history, score in (
+                (scores.mismatch, match.only(~withheld).mismatch),
+                (scores.withheld, tested.mismatch),
+                (scores.log_score, tested.log_score),
+            ):
+                if score is not None:
                     history.setdefault(label, []).append(score)
     return scores

@@ -36,6 +36,13 @@ class Match:
         """The ensemble mean's squared miss, over the variance of noise and ensemble together."""
         return _mean((self.observed - self.mean) ** 2 / (self.variance + self.error**2))
 
+    @property
+    def log_score(self) -> float | None:
+        """`surprise` plus a price for spread, so that the honest spread scores best (Dawid and Sebastiani
+        1999, Annals of Statistics 27)."""
+        ratio = 1 + self.variance / self.error**2
+        return _mean(((self.observed - self.mean) / self.error) ** 2 / ratio + np.log(ratio))
+
 
 @dataclass(frozen=True, eq=False)
 class WellData:

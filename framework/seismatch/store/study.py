@@ -139,6 +139,7 @@ class Study:
 
     def truth(self, name: str) -> Array | None:
         """A twin's true physical value of a parameter, if known."""
+        self._require(name, "parameters", self.parameters)
         true = self._data[0].get(f"truth/{name}")
         return self._on_grid(name, true) if true is not None and name in self.fields else true
 
