@@ -34,19 +34,18 @@ def scores_of(study, truth, iteration):
     return {
         "ln PERMX": against_truth(np.log(study.field("PERMX", iteration)), np.log(truth["PERMX"])),
         "saturation": against_truth(saturations, truth["water_saturation"][-1].ravel()),
-        "withheld": {name: last_survey_score(study.survey_data(name, iteration)) for name in STACKS},
-        "withheld, the mean alone": {
-            name: last_survey_score(study.survey_data(name, iteration), with_spread=False) for name in STACKS
-        },
+        "withheld": {name: last_survey(study.survey_data(name, iteration)).mismatch for name in STACKS},
+        "log score": {name: last_survey(study.survey_data(name, iteration)).log_score for name in STACKS},
         "scale": {
             name: np.percentile(study.scale(name, iteration), (10, 50, 90)).tolist() for name in STACKS
         },
     }
 
 
-def last_survey_score(data, with_spread=True):
-    squares = ((data.observed - data.mean) ** 2 + with_spread * data.variance) / data.error**2
-    return float(np.nanmean(squares[-1]))
+def last_survey(data):
+    is_last = np.zeros(data.observed.shape, bool)
+    is_last[-1] = True
+    return data.match.only(is_last[np.isfinite(data.observed)])
 
 
 def one_seed(folder, seed, overrides, variants):
