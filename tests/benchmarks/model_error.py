@@ -35,6 +35,7 @@ TREATMENTS = {
     "no correction": NONE,
     "right physics": NONE,
     "with logs": {},
+    "with logs and well values": {},
     "static part alone": {"residual.amplitude": 0},
     "kernels alone": {"residual.doubt": 0},
     "published kernel": {"residual.form": "published"},
@@ -43,7 +44,9 @@ TREATMENTS = {
     "differences": NONE | {"observations.seismic.differences": True},
     "wells only": NONE | {"observations.seismic.withhold": "all"},
 }
-DOUBTS = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
+ONE_SURVEY = {"observations.seismic.surveys": [{"date": "2020-01-01"}]}
+ON_REQUEST = {f"doubt {doubt}": {"residual.doubt": doubt} for doubt in (0.1, 1)}
+ON_REQUEST |= dict.fromkeys(("one survey", "one survey, w always", "one survey, w never"), ONE_SURVEY)
 ABLATIONS = {
     "no determinant": (IteratedRegression, "constants", Constants(determinant=False)),
     "gross gain": (IteratedRegression, "constants", Constants(net_gain=False)),
@@ -53,6 +56,8 @@ ABLATIONS = {
     "no slopes": (change, "SLOPES", (1e-3, 1e-3)),
     "old runs as they were": (iterated_regression, "recentred", lambda problem, runs, groups: runs),
     "no bend": (static, "_bend", lambda values: np.array(0.0)),
+    "one survey, w always": (static, "_is_smoother_than_prior", lambda *_: True),
+    "one survey, w never": (static, "_is_smoother_than_prior", lambda *_: False),
 }
 FIELDS = ("PORO", "PERMX")
 FLUIDS = {"mixing": "patchy", "pressure_exponent": 0.5}
@@ -88,6 +93,18 @@ def section_from_logs(folder, scenario, seed):
     ).section
 
 
+def porosity_at_wells(folder, seed):
+    """With these, the twin draws nearly the same truth again: it moves at the wells by their error."""
+    cheap = {"ensemble_size": 2, "updater": {"use": "es_mda", "steps": 1}, "localization": "none"}
+    study = seismatch.run(
+        waterflood.CASE, folder / "truth", overrides={"seed": seed} | cheap | NONE, report=False
+    )
+    cells = waterflood.model().AT_WELLS
+    table = np.column_stack([study.grid.ijk[cells] + 1, study.truth("PORO")[cells]])
+    np.savetxt(path := folder / "blocked.csv", table, "%g", ",", header="i,j,k,PORO", comments="")
+    return {"file": str(path.absolute()), "error": 0.005}
+
+
 def correction_coverage(study, scenario):
     """The share of the true errors that lie within the members' P10 to P90, taken as Gaussian."""
     unmodelled, sagging = (
@@ -121,14 +138,16 @@ def measured(out, scenario, treatment, seed):
         overrides = {
             "seed": seed,
             **({} if scenario == "right" else {"variant": scenario}),
-            **(TREATMENTS | DOUBTS).get(treatment, {}),
+            **(TREATMENTS | ON_REQUEST).get(treatment, {}),
         }
         ablation = patch.object(*ABLATIONS[treatment]) if treatment in ABLATIONS else nullcontext()
         with threadpool_limits(1), ablation:
             if treatment == "right physics":
                 overrides["rock_physics"] = "softening_sand" if scenario == "softening" else "soft_sand"
-            elif treatment == "with logs":
+            if treatment.startswith("with logs"):
                 overrides["rock_physics"] = dict(section_from_logs(folder, scenario, seed))
+            if treatment.endswith("well values"):
+                overrides["parameters.PORO.well_values"] = porosity_at_wells(folder, seed)
             study = seismatch.run(waterflood.CASE, folder / "study", overrides=overrides, report=False)
         truth = study.summary["truth"]
         found = {key: [truth[name][key] for name in FIELDS] for key in ("prior_rmse", "rmse", "coverage")}
@@ -194,7 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[701, 702, 703, 704, 705])
     parser.add_argument("--scenarios", nargs="+", default=SCENARIOS, choices=SCENARIOS)
     parser.add_argument(
-        "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | DOUBTS | ABLATIONS
+        "--treatments", nargs="+", default=list(TREATMENTS), choices=TREATMENTS | ON_REQUEST | ABLATIONS
     )
     parser.add_argument("--flow", action="store_true")
     options = parser.parse_args()

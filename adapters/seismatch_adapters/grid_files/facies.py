@@ -187,8 +187,8 @@ class FaciesPrior(Prior):
         """As `FaciesProperty.values` holds it. A field that varies within the facies is added to `built`."""
         given = self.properties[target][facies]
         if isinstance(given, GaussianField):
-            if given.keyword or given.layers:
-                raise InputError("a field within a facies takes no `keyword` and no `layers`")
+            if given.keyword or given.layers or given.well_values:
+                raise InputError("a field within a facies takes no `keyword`, `layers` or `well_values`")
             links = {f"{names[n]}_{facies}" if n in names else n: v for n, v in given.correlation.items()}
             prior = given.model_copy(update={"keyword": target, "layers": self.layers, "correlation": links})
             (field,) = prior.build(f"{names[target]}_{facies}", model, {**earlier, **built})

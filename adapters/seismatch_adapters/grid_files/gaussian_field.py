@@ -1,81 +1,23 @@
 """A Gaussian random field as a prior."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from seismatch.api import (
-    Array,
-    Covariance,
-    Grid,
-    InputError,
-    InputFile,
-    Model,
-    Parameter,
-    Settings,
-    StationaryField,
-    random_field,
-)
-from seismatch_adapters.grid_files.fields import FieldParameter, FieldPrior, covered_cells, transformed
+from seismatch.api import Array, Grid, InputError, InputFile, Model, Parameter, Settings, random_field
+from seismatch_adapters.grid_files.fields import FieldPrior, covered_cells, transformed
 from seismatch_adapters.grid_files.properties import read_property
+from seismatch_adapters.grid_files.random_field import Link, RandomField
+from seismatch_adapters.grid_files.well_values import WellValues
 
 LARGEST_CORRELATION_ERROR = 0.1
 LARGEST_LOG_STD = 10.0
-BOX_VALUES = 2**21
 NATURAL_BOUNDS = dict.fromkeys(("PORO", "NTG", "SWATINIT"), (0.0, 1.0)) | dict.fromkeys(
     ("PERMX", "PERMY", "PERMZ", "MULTX", "MULTY", "MULTZ", "MULTPV"), (0.0, np.inf)
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """The part of a field that comes from an earlier one."""
-
-    name: str
-    weight: float
-    positions: Array
-    """Of this field's cells, among the earlier one's."""
-    size: int
-    """Of the earlier one."""
-
-
-@dataclass(eq=False, kw_only=True)
-class RandomField(FieldParameter):
-    source: StationaryField
-    mask: Array
-    """The field's cells in the box of `source`."""
-    links: list[Link]
-    loadings: dict[str, float]
-    """Its weights on the independent noise of each field, its own included. Their squares sum to 1."""
-
-    def draw(self, rng: Generator, member: int | None, earlier: Mapping[str, Array]) -> Array:
-        field = self.loadings[self.name] * self.source.draw(rng)[self.mask]
-        for link in self.links:
-            field += link.weight * earlier[link.name][link.positions]
-        return field
-
-    def covariance(self) -> Covariance:
-        from scipy import sparse
-
-        def product(vectors: Array) -> Array:
-            products, step = np.empty_like(vectors), max(1, BOX_VALUES // self.mask.size)
-            for start in range(0, len(vectors), step):
-                some = vectors[start : start + step]
-                boxes = np.zeros((len(some), *self.mask.shape), vectors.dtype)
-                boxes[:, self.mask] = some
-                products[start : start + step] = self.source.covariance_product(boxes)[:, self.mask]
-            return products * float(self.loadings[self.name] ** 2)
-
-        def matrix(link: Link) -> Any:
-            weights = np.full(self.size, link.weight, np.float32)
-            return sparse.csr_array((weights, (np.arange(self.size), link.positions)), (self.size, link.size))
-
-        return Covariance(product, {link.name: matrix(link) for link in self.links})
 
 
 class Variogram(Settings):
@@ -102,6 +44,8 @@ class GaussianField(Variogram, FieldPrior):
     """The standard deviation, after the transform."""
     correlation: dict[str, Annotated[float, Field(ge=-1, le=1)]] = {}
     """The correlation in each cell, after the transforms, with fields that stand earlier in the case."""
+    well_values: WellValues | None = None
+    """The values that wells have measured, which every member then honours within their error."""
 
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
         grid, cells = covered_cells(name, model, self.layers)
@@ -132,7 +76,12 @@ class GaussianField(Variogram, FieldPrior):
             mask=mask,
             links=links,
             loadings=loadings,
+            shift=np.zeros(len(cells)),
         )
+        field = field.shifted_with(earlier)
+        if self.well_values:
+            known = self.well_values.read(field, grid, model.unit(self.keyword or name))
+            field = field.given_values(known, self.well_values.error, earlier)
         return [field]
 
     def _bounds(self, target: str, mean: Array) -> tuple[float, float]:
