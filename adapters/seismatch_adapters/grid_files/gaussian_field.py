@@ -45,7 +45,7 @@ class GaussianField(Variogram, FieldPrior):
     correlation: dict[str, Annotated[float, Field(ge=-1, le=1)]] = {}
     """The correlation in each cell, after the transforms, with fields that stand earlier in the case."""
     well_values: WellValues | None = None
-    """The values that wells have measured, which every member then honours within their error."""
+    """The values that wells have measured, which the members then honour. It cannot act within a facies."""
 
     def build(self, name: str, model: Model, earlier: Mapping[str, Parameter]) -> list[Parameter]:
         grid, cells = covered_cells(name, model, self.layers)

@@ -71,7 +71,7 @@ class RandomField(FieldParameter):
         self, known: KnownCells, error: float, earlier: Mapping[str, Parameter]
     ) -> "RandomField":
         """The values inform only its own part, so the earlier fields must be known in the same cells."""
-        if round(error / self.std, 9) < LEAST_ERROR:
+        if np.round(error / self.std, 9) < LEAST_ERROR:
             message = f"the error must be at least {LEAST_ERROR:.0%} of the std of {self.name}"
             raise InputError(message, setting="well_values.error")
         variances = np.full(len(known.positions), (error / self.std) ** 2)
