@@ -101,6 +101,14 @@ def test_logs_bound_the_level_of_physics_that_errs_in_its_response_to_change(tmp
     assert doubt_of_the_level("known", known_errors=logs) < 0.5 * doubt_of_the_level("guessed")
 
 
+def test_logs_do_not_vouch_for_the_level_of_a_single_survey(tmp_path):
+    surveys = SweepSurveys(withhold={"dates": [str(date) for date in DATES[1:]]})
+    logs = {"impedance": {"level": 0.002, "scatter": 0.01, "wells": 4}}
+    case = survey_case() | {"observations": {"seismic": surveys}, "updater": {"max_iterations": 2}}
+    study = seismatch.run(case, tmp_path, rock_physics=LinearRock(level=1e7, known_errors=logs), report=False)
+    assert study.survey_data("seismic").correction[0].mean() == pytest.approx(-1e6, rel=0.25)
+
+
 class Layered(Sweep):
     """Its porosity is known to vary far more from row to row than it is in doubt."""
 

@@ -112,15 +112,18 @@ def _first_level_and_contrast(
     own = _level_and_contrast(baselines, evidence.baseline.errors, patterns)
     (seen,) = _level_and_contrast(evidence.baseline.observed[None], evidence.baseline.errors, patterns)
     members, spread = len(baselines), float(baselines.std(axis=1).mean())
+    # An error that is plain to see is as large as it looks.
+    size = np.maximum([np.hypot(spread, own[:, 0].std()), CONTRAST_ERROR], np.abs(seen - own.mean(axis=0)))
     if evidence.known_error:
-        size, wrong = least / np.array([1, spread]), np.ones(members, bool)
+        # Logs vouch for the rock physics, but not for the level of the survey itself.
+        blurred = own[:, :1] + least * rng.standard_normal((members, 1))
+        chance = probability_wrong(seen[:1], blurred, size[:1], doubt)
+        size, usual = size * [1, 0], least / np.array([1, spread])
     else:
-        # An error that is plain to see is as large as it looks.
-        size = np.maximum(
-            [np.hypot(spread, own[:, 0].std()), CONTRAST_ERROR], np.abs(seen - own.mean(axis=0))
-        )
-        wrong = rng.permutation(members) + 0.5 < probability_wrong(seen, own, size, doubt) * members
-    errors = error_draws(seen, own, size, rng.standard_normal((members, 2))) * wrong[:, None]
+        chance, usual = probability_wrong(seen, own, size, doubt), np.zeros(2)
+    wrong = rng.permutation(members) + 0.5 < chance * members
+    sizes = np.hypot(usual, size * wrong[:, None])
+    errors = error_draws(seen, own, sizes, rng.standard_normal((members, 2)))
     b = np.expm1(errors[:, 1:].clip(-20, 20))
     return errors[:, :1] - b * (own[:, :1] - baselines.mean()), b
 
