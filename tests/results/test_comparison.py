@@ -60,6 +60,16 @@ def test_the_marked_study_is_the_honest_one_and_not_the_collapsed(tmp_path):
         assert proper[label] == pytest.approx(-2 * densities.mean() - np.log(2 * np.pi), rel=1e-5)
 
 
+def test_a_study_of_differences_does_not_win_by_its_easier_score(tmp_path):
+    case = tank_case(variants={"changes": {"observations.seismic.differences": True}})
+    case["observations"]["seismic"]["withhold"] = {"dates": SURVEYS[2:]}
+    result = seismatch.compare(case, out=tmp_path, overrides={"updater.steps": 1})
+    assert set(result["withheld log score: seismic"]) == {"(prior)", "base"}
+    assert set(result["withheld log score: seismic of changes"]) == {"(prior)", "changes"}
+    marked = {line.title: line.best for line in result.lines if line.best}
+    assert marked == {"error against the truth: PORO": ["base"]}
+
+
 def test_larger_errors_do_not_buy_a_better_score(tmp_path):
     rates = 3 + 0.5 * MONTHS + np.random.default_rng(1).normal(0, 1, 12)
     strict = seismatch.run(line_case(tmp_path, rates), tmp_path / "strict")

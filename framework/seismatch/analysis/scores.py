@@ -75,7 +75,9 @@ def _study_data(study: Study, name: str, numbers: dict[Hashable, int]) -> StudyD
 
     data = study.data_set(name, 0)
     if isinstance(data, SurveyData):
-        surveys = np.array([numbered((data.attribute, data.points.shape, label)) for label in data.labels])
+        # Without its static misfit a survey is easier to predict, so it then counts as other data.
+        kind = data.attribute, data.points.shape, data.levelled is None
+        surveys = np.array([numbered((*kind, label)) for label in data.labels])
         ids = ((surveys[:, None] + 1) << 32) + np.flatnonzero(data.points)
         return StudyData(ids[np.isfinite(data.observed)], data.match, data.scale)
     seen: Counter[Hashable] = Counter()

@@ -66,6 +66,12 @@ def _history(
                 chart = Chart(each.title, "iteration", figure, "", "", figure, counting_axis, log_axis)
                 chart.level("target", 0.5, 2)
                 yield drawn(chart, histories)
+        if each.log_score:
+            figure = "withheld log score"
+            yield drawn(
+                Chart(each.title, "iteration", figure, "", "", figure, counting_axis, log_axis),
+                each.log_score,
+            )
     errors: dict[str, dict[str, list[float]]] = {}
     for label, study in studies.items():
         for iteration in range(study.iterations):
