@@ -21,8 +21,8 @@ TINY = 1e-30
 def own_gains(responses: Array, residuals: Array, unexplained: float) -> Array:
     """For each member, the share by which its response exceeds the regression's, in the latter's direction.
 
-    Both arrays are (data, members). The product is that of (I + κ cov(r))⁻¹, which plays down the patterns
-    that are missed for every member. A member's own r would play itself down, so it is left out of that.
+    Both arrays are (data, members). The product is that of (I + κ diag var(r) + κ cov(r))⁻¹, which plays
+    down what is missed for every member. A member's own r would play itself down, so cov(r) leaves it out.
     """
     members = residuals.shape[1]
     errors = np.sqrt(1 + unexplained * residuals.var(axis=1, keepdims=True, dtype=float))
