@@ -80,7 +80,7 @@ class GaussianField(Variogram, FieldPrior):
         )
         field = field.shifted_with(earlier)
         if self.well_values:
-            known = self.well_values.read(field, grid, model.unit(self.keyword or name))
+            known = self.well_values.read(field, model)
             field = field.given_values(known, self.well_values.error, earlier)
         return [field]
 

@@ -1,6 +1,6 @@
 """The parameter that a `gaussian_field` builds: its draws and its covariance."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +9,12 @@ from numpy.random import Generator
 
 from seismatch.api import Array, Covariance, InputError, Parameter, StationaryField
 from seismatch_adapters.grid_files.fields import FieldParameter
-from seismatch_adapters.grid_files.kriging import Kriging
+from seismatch_adapters.grid_files.kriging import Kriging, correlations_among
 from seismatch_adapters.grid_files.well_values import KnownCells
+from seismatch_plugins.maths.tiles import serial_blas
 
 BOX_VALUES = 2**21
 LEAST_ERROR = 0.01  # Of the field's std. Below it, the smoother's single precision would not hold the values.
-FAR_OFF, MOSTLY_OFF = 6.0, 3.0  # In standard deviations: one value, and the root mean square of all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +43,13 @@ class RandomField(FieldParameter):
 
     def draw(self, rng: Generator, member: int | None, earlier: Mapping[str, Array]) -> Array:
         field = self.loadings[self.name] * self.source.draw(rng)[self.mask]
-        if self.kriging:
-            field = self.kriging.conditioned(field, rng)
         for link in self.links:
             field += link.weight * earlier[link.name][link.positions]
-        return field
+        return self.kriging.conditioned(field, rng) if self.kriging else field
 
     def covariance(self) -> Covariance:
-        from scipy import sparse
-
-        def matrix(link: Link) -> Any:
-            weights = np.full(self.size, link.weight, np.float32)
-            return sparse.csr_array((weights, (np.arange(self.size), link.positions)), (self.size, link.size))
-
         product = self.kriging.product if self.kriging else self._own_product
-        return Covariance(product, {link.name: matrix(link) for link in self.links})
+        return Covariance(product, {link.name: self._inherited(link) for link in self.links})
 
     def shifted_with(self, earlier: Mapping[str, Parameter]) -> "RandomField":
         """With its share of what wells have shown of the fields that it is correlated with."""
@@ -70,40 +62,52 @@ class RandomField(FieldParameter):
     def given_values(
         self, known: KnownCells, error: float, earlier: Mapping[str, Parameter]
     ) -> "RandomField":
-        """The values inform only its own part, so the earlier fields must be known in the same cells."""
-        if np.round(error / self.std, 9) < LEAST_ERROR:
-            message = f"the error must be at least {LEAST_ERROR:.0%} of the std of {self.name}"
-            raise InputError(message, setting="well_values.error")
-        variances = np.full(len(known.positions), (error / self.std) ** 2)
-        for link in (link for link in self.links if link.weight):
-            variances += (link.weight * self._errors_of(earlier[link.name], link, known)) ** 2
-        kriging = Kriging.of(self._own_product, self.size, known.positions, np.sqrt(variances))
-        scores = (known.values - self.mean[known.positions]) / self.std
-        surprises, overall = (
-            np.abs(kriging.surprises(scores)),
-            scores @ kriging.inverse @ scores / len(scores),
-        )
-        if surprises.max() > FAR_OFF or overall > MOSTLY_OFF**2:
-            raise InputError(
-                f"the well values do not suit the prior of {self.name}. This one is {surprises.max():.1f} "
-                "standard deviations from what the prior and the others predict. Check the values and their "
-                "unit, or else raise `error` or `std`, or shorten `range`",
-                known.places[surprises.argmax()],
+        """They leave the earlier fields as they are, so those must be known in the same cells."""
+        if not LEAST_ERROR <= (error := float(np.round(error / self.std, 12))) <= 1:
+            message = (
+                f"the error must be {LEAST_ERROR:.0%} to 100% of the std of {self.name}, in the same unit"
             )
-        return replace(self._shifted(kriging.interpolated(scores[None])[0]), kriging=kriging)
+            raise InputError(message, setting="well_values.error")
+        inherited = sum(self._variance_from(earlier[link.name], link, known) for link in self.links)
+        own = self.loadings[self.name] ** 2 * correlations_among(self.source, self.mask, known.positions)
+        scores, identity = (known.values - self.mean[known.positions]) / self.std, np.eye(len(own))
+        with serial_blas():
+            inverse = np.linalg.inv(own + error**2 * identity)
+        whole = np.linalg.inv(own + (error**2 + inherited) * identity) if inherited else inverse
+        known.check_plausible(self.name, scores, whole)
+        kriging = Kriging(self._own_product, self.size, known.positions, error, inverse)
+        shifted = self._shifted(kriging.interpolated(scores[None])[0])
+        return replace(shifted, kriging=kriging, pinned=known.positions.tolist())
 
-    def _errors_of(self, other: Parameter, link: Link, known: KnownCells) -> Array:
-        """Those of an earlier field's values, in the known cells of this one."""
-        errors = np.full(other.size, np.nan)
-        if isinstance(other, RandomField) and other.kriging:
-            errors[other.kriging.known] = other.kriging.errors
-        if (lacking := np.isnan(errors := errors[link.positions[known.positions]])).any():
+    def _variance_from(self, other: Parameter, link: Link, known: KnownCells) -> float:
+        """The most that an earlier field still adds in the known cells."""
+        if not link.weight:
+            return 0.0
+        kriging = other.kriging if isinstance(other, RandomField) else None
+        lacking = ~np.isin(link.positions[known.positions], kriging.known if kriging else [])
+        if kriging is None or lacking.any():
             raise InputError(
                 f"{self.name} is correlated with {other.name}, which has no well value in this cell. Give it "
                 f"one, or let {self.name} stand first and state the correlation on {other.name}",
                 known.places[lacking.argmax()],
             )
-        return errors
+        return (link.weight * kriging.error) ** 2
+
+    def _inherited(self, link: Link) -> Any:
+        from scipy import sparse
+        from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+        weights = np.full(self.size, link.weight, np.float32)
+        matrix = sparse.csr_array((weights, (np.arange(self.size), link.positions)), (self.size, link.size))
+        if not (kriging := self.kriging):
+            return matrix
+
+        def by_columns(method: Callable[[Array], Array]) -> Callable[[Array], Array]:
+            return lambda columns: method(columns.reshape(self.size, -1).T).T
+
+        forward, adjoint = by_columns(kriging.freed), by_columns(kriging.freed_adjoint)
+        freed = LinearOperator((self.size, self.size), forward, adjoint, forward, float, adjoint)
+        return freed @ aslinearoperator(matrix)
 
     def _shifted(self, shift: Array) -> "RandomField":
         return replace(self, mean=self.mean + self.std * shift, shift=self.shift + shift)

@@ -52,7 +52,14 @@ def gather(study: Study, last: int) -> Findings:
         partly_real,
         _biases(study, last),
         summaries[-1].get("shortened", 0),
+        {name: _off_wells(study, name, last) for name in study.fields if "pinned" in study.parameters[name]},
     )
+
+
+def _off_wells(study: Study, name: str, last: int) -> float:
+    cells = study.parameters[name]["pinned"]
+    prior, now = (study.field(name, iteration, "gaussian")[:, cells] for iteration in (0, last))
+    return float(np.sqrt(np.mean(now.mean(axis=0) ** 2) / np.mean(prior**2)))
 
 
 def _biases(study: Study, last: int) -> list[Bias]:

@@ -15,6 +15,7 @@ BEYOND_SPREAD = 1.5
 WORSE = 1.1
 MOST_UNSEEN = 1.0  # Discarding more earns no better verdict.
 LOW_COVERAGE = 0.6
+OFF_WELLS = 3.0
 PARTS = {"static": "static signal", "change": "4D change"}
 
 
@@ -100,6 +101,8 @@ class Findings:
     biases: Sequence[Bias] = ()
     shortened: int = 0
     """The members whose last step was shortened, since it failed."""
+    off_wells: Mapping[str, float] = field(default_factory=dict)
+    """By field, how far the mean has left its values at wells, in units of the prior's spread there."""
 
 
 @dataclass(frozen=True)
@@ -220,6 +223,12 @@ def _cautions(findings: Findings) -> Iterator[str]:
         for part, chance in data.wrong_physics.items():
             if chance > 0.5:
                 yield f"The physics is probably wrong for the {PARTS[part]} in {data.name} ({chance:.0%})."
+    for name, distance in findings.off_wells.items():
+        if distance > OFF_WELLS:
+            yield (
+                f"{name} has left its values at the wells by {number(distance, 2)} times their uncertainty. "
+                "Other data contradict them, so suspect the rock physics or the logs."
+            )
     for bias in (bias for bias in findings.biases if not bias.reaches):
         yield f"Members failed where {bias.parameter} was {bias.where}, but the ensemble ended far away."
     if findings.shortened:

@@ -18,12 +18,16 @@ class Covariance:
     product: Callable[[Array], Array]
     """The covariance of its own part, times each of n vectors: from (n, size) to (n, size)."""
     inherited: Mapping[str, Any] = field(default_factory=dict)
-    """For earlier parameters that it is correlated with, a scipy.sparse array of (size, their size)."""
+    """For earlier parameters that it is correlated with, a scipy.sparse array or a LinearOperator of
+    (size, their size)."""
 
 
 @dataclass(eq=False, kw_only=True)
 class Parameter(ABC):
-    """A scalar or a field. The smoother sees its Gaussian space, where the prior has mean 0 and std 1."""
+    """A scalar or a field. The smoother sees its Gaussian space, where the prior has mean 0 and std 1.
+
+    Where values at wells pin a field, its std is less.
+    """
 
     name: str
     cells: Array | None = None
@@ -49,6 +53,9 @@ class Parameter(ABC):
     """For a scalar that is text: its physical value is an index into these. The simulator gets the text."""
     realizations: Sequence[int] = ()
     """If prior members come from the user's files, the user's number for each. Such lists must agree."""
+    pinned: Sequence[int] = ()
+    """For a field, the positions among its `cells` where wells have measured it. The verdict says if the
+    posterior leaves those values."""
 
     @property
     def size(self) -> int:

@@ -16,6 +16,7 @@ def describe_check(found: Mapping[str, Any]) -> str:
     kinds = [f"{name} {size:,}" for name, size in found["fields"].items()]
     kinds += [f"{len(found['scalars'])} scalars"] * bool(found["scalars"])
     lines = [f"{found['members']} members, {found['parameters']:,} parameters ({', '.join(kinds)})"]
+    lines += [f"{name}: well values in {count:,} cells" for name, count in found["well_values"].items()]
     for name, count in found["observations"].items():
         lines.append(
             f"{name}: {count:,} data" + ", pending: the twin makes them" * (name in found["pending"])

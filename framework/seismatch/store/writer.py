@@ -63,6 +63,10 @@ class StudyWriter:
             }
             if parameter.held or parameter.texts:
                 about["parameters"][name] |= {"held": parameter.held, "texts": list(parameter.texts)}
+            if len(parameter.pinned):
+                about["parameters"][name]["pinned"] = np.asarray(parameter.cells)[
+                    list(parameter.pinned)
+                ].tolist()
             if parameter.cells is not None:
                 arrays[f"cells/{name}"] = parameter.cells
         for each in series:

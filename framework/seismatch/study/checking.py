@@ -40,6 +40,7 @@ def check(
         "pending": plan.pending,
         "members": loaded.settings.ensemble_size,
         "fields": {field.name: field.size for field in plan.space.fields},
+        "well_values": {field.name: len(field.pinned) for field in plan.space.fields if len(field.pinned)},
         "scalars": [scalar.name for scalar in plan.space.scalars],
         "set_aside": plan.data.set_aside,
         "simulated": simulate,

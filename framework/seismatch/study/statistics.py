@@ -70,7 +70,7 @@ def scored_moments(surveys: ReducedSurveys, arrays: Arrays) -> tuple[Array, Arra
 
 
 def spreads(ensemble: Arrays) -> dict[str, float]:
-    """The root of the mean variance. The prior has about 1."""
+    """The root of the mean variance. The prior has about 1, or less where wells pin it."""
     return {
         name: float(np.sqrt(np.mean(by_columns(values, np.var, ddof=1)))) for name, values in ensemble.items()
     }
