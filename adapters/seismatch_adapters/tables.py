@@ -81,8 +81,7 @@ class Columns:
 
     def match(self, cells: Sequence[TableCell]) -> dict[str, list[int]]:
         written = [
-            "" if self.ignores(cell) else re.sub(r"[\W_]", "", UNIT.sub("", str(cell)[:100])).casefold()
-            for cell in cells
+            "" if self.ignores(cell) else plain_heading(UNIT.sub("", str(cell)[:100])) for cell in cells
         ]
         found = {}
         for column, names in self.headings.items():
@@ -90,6 +89,11 @@ class Columns:
             if positions := [n for n, heading in enumerate(written) if heading in accepted]:
                 found[column] = positions
         return found
+
+
+def plain_heading(name: str) -> str:
+    """As `Columns` compares it."""
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Table:

@@ -12,7 +12,7 @@ from seismatch_adapters.grid_files.properties import undefined
 from seismatch_adapters.grid_files.well_cells import PLACE, PLACE_HEADINGS, PlacedColumns, RowPlacer
 from seismatch_adapters.observations.table_cells import DecimalMark, NumberReader, is_blank
 from seismatch_adapters.observations.table_headings import ABOUT_ERRORS, SWITCHES
-from seismatch_adapters.tables import Table, TableRow, read_table
+from seismatch_adapters.tables import Table, TableRow, plain_heading, read_table
 
 MOST_CELLS = 5000
 MOST_FAULTS = 100
@@ -103,7 +103,7 @@ class WellValues(Settings):
     def _table(self, field: FieldParameter) -> tuple[Table, str]:
         """Also the name of its column of values."""
         names = [self.column] if self.column else [field.name, field.target or field.name, "value"]
-        plain = {re.sub(r"[\W_]", "", name).casefold(): name for name in names}
+        plain = {plain_heading(name): name for name in names}
         # A field may be called K or X.
         if not (
             usable := [name for name in plain if not any(name in own for own in PLACE_HEADINGS.values())]

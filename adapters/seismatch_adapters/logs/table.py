@@ -9,7 +9,7 @@ import numpy as np
 
 from seismatch.api import Fault, InputError, LogCurve, WellLog
 from seismatch_adapters.observations.table_cells import NumberReader, is_blank
-from seismatch_adapters.tables import UNIT, Columns, TableCell, TableRow, read_table
+from seismatch_adapters.tables import UNIT, Columns, TableCell, TableRow, plain_heading, read_table
 
 POROSITY = "porosity (PHIE, PHIT or the name given with --curve)"
 WELL_HEADINGS = ("well", "wellname", "wellbore", "wellid", "uwi")
@@ -26,7 +26,9 @@ class EveryColumn(Columns):
 
 
 def read_log_table(path: Path, porosity_names: Sequence[str]) -> list[WellLog]:
-    table = read_table(path, EveryColumn({POROSITY: [_plain(name) for name in porosity_names]}, [POROSITY]))
+    table = read_table(
+        path, EveryColumn({POROSITY: [plain_heading(name) for name in porosity_names]}, [POROSITY])
+    )
     units, rows = {column: unit for column, unit in table.units.items() if column != POROSITY}, table.rows
     if _holds_units(rows[0]):
         units = {column: str(rows[0].cells[column]).strip("()[]") or unit for column, unit in units.items()}
@@ -34,7 +36,9 @@ def read_log_table(path: Path, porosity_names: Sequence[str]) -> list[WellLog]:
     if not rows:
         raise InputError("there are no rows under the header", str(path))
     names = {column: column.partition(" ")[2] for column in units}
-    well_column = next((c for wanted in WELL_HEADINGS for c in names if _plain(names[c]) == wanted), None)
+    well_column = next(
+        (c for wanted in WELL_HEADINGS for c in names if plain_heading(names[c]) == wanted), None
+    )
     cells = {column: [row.cells[column] for row in rows] for column in names if column != well_column}
     numbers = NumberReader({names[column]: cells[column] for column in cells}, table.separator, None)
     curves = [_curve(names[column], units[column], cells[column], rows, numbers) for column in cells]
@@ -73,7 +77,3 @@ def _holds_units(row: TableRow) -> bool:
 
 def _text(cell: TableCell) -> str:
     return "" if is_blank(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
