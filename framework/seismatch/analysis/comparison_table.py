@@ -9,7 +9,7 @@ import numpy as np
 
 from seismatch.analysis.findings import gather, pooled
 from seismatch.analysis.labels import number, percent
-from seismatch.analysis.scores import CommonScores
+from seismatch.analysis.scores import FIGURES, LOG_SCORE, CommonScores
 from seismatch.analysis.verdict import ParameterFit, judge
 from seismatch.api import Request
 from seismatch.case.fingerprint import CONTENT, VERSION, differences, part
@@ -19,7 +19,6 @@ from seismatch.store.study import Study
 
 PRIOR = "(prior)"
 COMPARED_RUNS = 20
-SCORES = {"mismatch": "mismatch", "withheld score": "withheld", "withheld log score": "log_score"}
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,12 @@ def table_lines(
         Line("status", "", status | dict.fromkeys(failed, "failed"), str),
         Line("verdict", "", {label: judge(each).name for label, each in findings.items()}, str),
     ]
-    for figure, kind in SCORES.items():
+    for figure, kind in FIGURES.items():
         for each in scores:
             if histories := getattr(each, kind):
                 last = {label: history[-1] for label, history in histories.items()}
                 prior = next(iter(histories.values()))[0]
-                best = _lowest(last) if kind == "log_score" else []
+                best = _lowest(last) if figure == LOG_SCORE else []
                 lines.append(Line(figure, each.title, {PRIOR: prior, **last}, best=best))
     parameters = {label: pooled(each.parameters) for label, each in findings.items()}
     lines += _parameter_lines(parameters, ranked=not list(model_notes(studies)))

@@ -28,6 +28,11 @@ class CommonScores:
     notes: list[str]
 
 
+LOG_SCORE = "withheld log score"
+FIGURES = {"mismatch": "mismatch", "withheld score": "withheld", LOG_SCORE: "log_score"}
+"""The field of `CommonScores` that holds each figure."""
+
+
 @dataclass(frozen=True, eq=False)
 class StudyData:
     """One study's version of a data set."""

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from seismatch.analysis.comparison_table import Line, same_truth
-from seismatch.analysis.scores import CommonScores
+from seismatch.analysis.scores import FIGURES, LOG_SCORE, CommonScores
 from seismatch.api import Grid
 from seismatch.report.axes import log_axis
 from seismatch.report.charts import Chart, counting_axis
@@ -61,17 +61,12 @@ def _history(
         return chart
 
     for each in scores:
-        for figure, histories in (("mismatch", each.mismatch), ("withheld score", each.withheld)):
-            if histories:
+        for figure, kind in FIGURES.items():
+            if histories := getattr(each, kind):
                 chart = Chart(each.title, "iteration", figure, "", "", figure, counting_axis, log_axis)
-                chart.level("target", 0.5, 2)
+                if figure != LOG_SCORE:
+                    chart.level("target", 0.5, 2)
                 yield drawn(chart, histories)
-        if each.log_score:
-            figure = "withheld log score"
-            yield drawn(
-                Chart(each.title, "iteration", figure, "", "", figure, counting_axis, log_axis),
-                each.log_score,
-            )
     errors: dict[str, dict[str, list[float]]] = {}
     for label, study in studies.items():
         for iteration in range(study.iterations):
